@@ -1,0 +1,1 @@
+"""Result folders: atomic writes, manifests and the writer's lease."""

@@ -1,0 +1,79 @@
+"""Paths, content hashes and atomic writes."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import xxhash
+from pydantic_core import to_jsonable_python
+
+from wordvec.errors import UserError
+
+
+def local_path(path: str | Path) -> Path:
+    """The absolute form of a user's path. Ray's workers have another current folder."""
+    if "://" in str(path):
+        raise UserError(f"{path}: only local paths are supported; mount or copy the data.")
+    return Path(os.path.abspath(Path(path).expanduser()))
+
+
+def key_of(*inputs: Any) -> str:
+    """Name a piece of work by its inputs: 16 hex digits."""
+    text = json.dumps(to_jsonable_python(inputs), sort_keys=True)
+    return xxhash.xxh3_64_hexdigest(text.encode())
+
+
+def content_key(*paths: Path) -> str:
+    """Name files by their bytes."""
+    digest = xxhash.xxh3_64()
+    for path in paths:
+        with path.open("rb") as stream:
+            while block := stream.read(1 << 22):
+                digest.update(block)
+    return digest.hexdigest()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a hidden path to write to. It becomes `path` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid4().hex[:8]}.partial")
+    try:
+        yield partial
+        with partial.open("rb") as written:
+            os.fsync(written.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def share(source: Path, target: Path) -> None:
+    """Give an immutable file a second name: a hard link where that is possible, else a copy."""
+    with replacing(target) as partial:
+        try:
+            partial.hardlink_to(source)
+        except OSError:
+            shutil.copyfile(source, partial)
+
+
+@contextmanager
+def stored(path: Path) -> Iterator[Path]:
+    """Around the reading of a file that wordvec wrote: any failure means that it is damaged."""
+    try:
+        yield path
+    except (UserError, MemoryError):
+        raise
+    except Exception as error:
+        raise UserError(
+            f"{path} is missing or damaged ({error}). Restore it, or make it again in a new folder."
+        ) from None
