@@ -1,0 +1,46 @@
+"""Chinese word boundaries from rjieba, with a user's own words."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wordvec.text.characters import HAN, SPACE
+from wordvec.text.streams import read_lines
+
+UserWords = tuple[tuple[str, int | None], ...]
+"""Words, each with its frequency if the user gave one."""
+
+
+def read_user_dictionary(path: Path) -> UserWords:
+    """Lines of `word [frequency] [tag]`."""
+    rows = (line.split() for line in read_lines(path))
+    return tuple(
+        (row[0], int(row[1]) if row[1:] and row[1].isdecimal() else None) for row in rows if row
+    )
+
+
+@lru_cache(maxsize=4)
+def _segmenter(user_words: UserWords) -> Any:
+    import rjieba
+
+    segmenter = rjieba.Jieba()
+    for word, frequency in user_words:
+        segmenter.add_word(word, frequency)
+    return segmenter
+
+
+def word_starts(codes: np.ndarray, classes: np.ndarray, user_words: UserWords) -> np.ndarray:
+    """True where a word starts, within the unspaced runs of text that hold Chinese."""
+    space = classes == SPACE
+    run = np.cumsum(space, dtype=np.int32)  # a run includes the space before it
+    chinese = np.zeros(run[-1] + 1, bool)
+    chinese[run[classes == HAN]] = True
+    positions = np.flatnonzero(chinese[run])
+    text = np.where(space, np.uint32(32), codes)[positions].tobytes().decode("utf-32-le")
+    words = _segmenter(user_words).cut(text)
+    lengths = np.fromiter(map(len, words), np.int64, len(words))
+    starts = np.zeros(len(codes), bool)
+    starts[positions[np.cumsum(lengths) - lengths]] = True
+    return starts

@@ -1,0 +1,230 @@
+"""Reading the documents of one piece of a file, in batches of bounded size."""
+
+import io
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import pyarrow.parquet as pq
+from pydantic_core import from_json
+
+from wordvec.errors import UserError
+from wordvec.text.columns import Columns, match_columns
+from wordvec.text.delimited import read_delimited
+from wordvec.text.settings import ReadSettings
+from wordvec.text.sources import Piece, Source, can_seek
+from wordvec.text.streams import as_text, open_bytes
+
+_BATCH_CHARACTERS = 1 << 20
+_BATCH_ROWS = 2048
+_JSON_SAMPLE = 1000  # the first records of a JSON Lines file give its columns
+_CHECKED_FILES = 50
+
+_Record = tuple[int, Mapping[str, Any] | str]
+"""A line number, and the values or else why the line cannot be read."""
+
+
+class Reject(NamedTuple):
+    line: int
+    reason: str
+    id: str | None = None
+    extra: Mapping[str, Any] | None = None
+
+
+@dataclass
+class Documents:
+    """Consecutive documents of one file, column by column."""
+
+    texts: list[str] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)
+    """Counted from 1. In a byte range they start again at the range's first line."""
+    ids: list[str | None] | None = None
+    """`None` if the file has no ids; an entry is `None` if its row lacks one."""
+    extra: dict[str, list[Any]] = field(default_factory=dict)
+    rejects: list[Reject] = field(default_factory=list)
+    range_lines: int = 0
+    """The lines of a byte range that this batch used up, empty ones included."""
+
+
+def read_documents(
+    piece: Piece, settings: ReadSettings, extra: Sequence[str] = ()
+) -> Iterator[Documents]:
+    """The piece's documents, with the values of the `extra` columns."""
+    source = piece.source
+    read = {"text": _text, "jsonl": _json_lines, "parquet": _parquet}.get(source.format, _table)
+    with _open(source.path) as stream:
+        yield from read(stream, piece, settings, extra)
+
+
+def check_sources(
+    files: Sequence[Source], settings: ReadSettings, extra: Sequence[str] = ()
+) -> None:
+    """Find a wrong column or encoding, or input with no document, before any cluster starts."""
+    first_reject = ""
+    found = False
+    for number, source in enumerate(files):
+        if found and number >= _CHECKED_FILES:
+            return
+        for batch in read_documents(Piece(source=source), settings, extra):
+            if batch.texts:
+                found = True
+                break
+            if batch.rejects and not first_reject:
+                line, reason, *_ = batch.rejects[0]
+                first_reject = f" {source.path}, line {line}: {reason}."
+    if not found:
+        where = files[0].path if len(files) == 1 else f"the {len(files)} input files"
+        raise UserError(f"the input is empty: no documents in {where}.{first_reject}")
+
+
+def _open(path: Path) -> Any:
+    return open_bytes(path, encoding_remedy="Name its encoding with --encoding.")
+
+
+def _line_batches(
+    stream: IO[bytes], piece: Piece, settings: ReadSettings
+) -> Iterator[tuple[int, list[str], int]]:
+    """This piece's lines in batches: the first one's number, the lines, and `range_lines`."""
+    in_range = piece.count > 1 and can_seek(piece.source, settings)
+    if in_range:
+        stream = io.BytesIO(_byte_range(stream, piece))
+    text = as_text(stream, settings.encoding)
+    number = 1
+    for turn, lines in enumerate(iter(partial(text.readlines, _BATCH_CHARACTERS), [])):
+        if in_range or turn % piece.count == piece.index:
+            yield number, lines, len(lines) if in_range else 0
+        number += len(lines)
+
+
+def _byte_range(stream: IO[bytes], piece: Piece) -> bytes:
+    """The whole lines that start within the piece's share of the bytes."""
+    start, stop = (piece.source.size * i // piece.count for i in (piece.index, piece.index + 1))
+    if start:
+        stream.seek(start - 1)
+        stream.readline(stop - start + 1)
+    data = stream.read(max(0, stop - stream.tell()))
+    return data + stream.readline() if data and not data.endswith(b"\n") else data
+
+
+def _text(
+    stream: IO[bytes], piece: Piece, settings: ReadSettings, extra: Sequence[str]
+) -> Iterator[Documents]:
+    match_columns(
+        piece.source.path,
+        settings.text_column[:1],
+        ReadSettings(text_column=settings.text_column[:1]),
+        extra,
+    )
+    if settings.document == "file":
+        text = as_text(stream, settings.encoding).read()
+        if text.strip():
+            yield Documents([text], [1], [piece.source.name], {name: [text] for name in extra})
+        else:
+            yield Documents(rejects=[Reject(1, "no text", piece.source.name)])
+        return
+    for first, lines, used in _line_batches(stream, piece, settings):
+        numbers = [number for number, line in enumerate(lines, first) if not line.isspace()]
+        texts = [lines[number - first].rstrip("\n") for number in numbers]
+        yield Documents(texts, numbers, extra=dict.fromkeys(extra, texts), range_lines=used)
+
+
+def _json_records(lines: Iterable[str], first: int) -> Iterator[_Record]:
+    for number, line in enumerate(lines, first):
+        if not line.isspace():
+            try:
+                value = from_json(line.lstrip("\ufeff"))
+            except ValueError as error:
+                yield number, f"not a line of JSON: {str(error).partition(' at line')[0]}"
+            else:
+                yield number, value if isinstance(value, dict) else "not a JSON object"
+
+
+def _json_lines(
+    stream: IO[bytes], piece: Piece, settings: ReadSettings, extra: Sequence[str]
+) -> Iterator[Documents]:
+    with _open(piece.source.path) as head:
+        records = _json_records(as_text(head, settings.encoding), 1)
+        sample = islice(
+            (values for _, values in records if not isinstance(values, str)), _JSON_SAMPLE
+        )
+        names = dict.fromkeys(name for values in sample for name in values)
+    columns = (
+        match_columns(piece.source.path, names, settings, extra) if names else Columns((), None, ())
+    )
+    for first, lines, used in _line_batches(stream, piece, settings):
+        batch = _documents(_json_records(lines, first), columns, extra)
+        batch.range_lines = used
+        yield batch
+
+
+def _table(
+    stream: IO[bytes], piece: Piece, settings: ReadSettings, extra: Sequence[str]
+) -> Iterator[Documents]:
+    delimiter = "\t" if piece.source.format == "tsv" else ","
+    header, rows = read_delimited(
+        as_text(stream, settings.encoding), delimiter, settings.text_column
+    )
+    if not header:
+        return
+    columns = match_columns(piece.source.path, header, settings, extra)
+    batches = iter(lambda: list(islice(rows, _BATCH_ROWS)), [])
+    for batch in islice(batches, piece.index, None, piece.count):
+        records = (
+            (line, row if isinstance(row, str) else dict(zip(header, row, strict=False)))
+            for line, row in batch
+        )
+        yield _documents(records, columns, extra)
+
+
+def _parquet(
+    stream: IO[bytes], piece: Piece, settings: ReadSettings, extra: Sequence[str]
+) -> Iterator[Documents]:
+    file = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+    columns = match_columns(piece.source.path, file.schema_arrow.names, settings, extra)
+    first = 1
+    for group in range(file.num_row_groups):
+        if group % piece.count == piece.index:
+            row = first
+            for batch in file.iter_batches(_BATCH_ROWS, [group], columns.all, use_threads=False):
+                yield _documents(enumerate(batch.to_pylist(), row), columns, extra)
+                row += batch.num_rows
+        first += file.metadata.row_group(group).num_rows
+
+
+def _as_text(value: Any) -> str | None:
+    """A cell as text. `None` if it is a list or an object."""
+    if isinstance(value, str):
+        return value
+    if value is None or value != value:  # pandas writes a missing value as NaN
+        return ""
+    if isinstance(value, bytes):
+        return value.decode()
+    if isinstance(value, float) and value.is_integer():  # a column of integers with gaps
+        return str(int(value))
+    return None if isinstance(value, list | dict) else str(value)
+
+
+def _documents(records: Iterable[_Record], columns: Columns, extra: Sequence[str]) -> Documents:
+    batch = Documents(ids=[] if columns.id else None, extra={name: [] for name in extra})
+    for line, values in records:
+        if isinstance(values, str):
+            batch.rejects.append(Reject(line, values))
+            continue
+        id_ = ((_as_text(values.get(columns.id)) or "").strip() or None) if columns.id else None
+        parts = [_as_text(values.get(name)) for name in columns.text]
+        text = "\n\n".join(filter(None, parts))
+        if None in parts or not text or text.isspace():
+            reason = "the text is a list or an object" if None in parts else "no text"
+            others = dict(zip(extra, map(values.get, columns.extra), strict=True))
+            batch.rejects.append(Reject(line, reason, id_, others))
+        else:
+            batch.texts.append(text)
+            batch.lines.append(line)
+            if batch.ids is not None:
+                batch.ids.append(id_)
+            for name, column in zip(extra, columns.extra, strict=True):
+                batch.extra[name].append(values.get(column))
+    return batch

@@ -1,0 +1,44 @@
+"""The rows that a job could not use, each with its file, line and reason."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from wordvec.storage.files import replacing
+from wordvec.storage.tables import read_table
+from wordvec.text.documents import Reject
+from wordvec.text.sources import Piece
+
+SCHEMA = pa.schema(
+    {"file": pa.string(), "line": pa.int64(), "reason": pa.string(), "id": pa.string()}
+)
+
+
+def rejects_table(rejects: Iterable[tuple[Path, Reject]]) -> pa.Table:
+    return pa.Table.from_pylist([{"file": str(p), **r._asdict()} for p, r in rejects], SCHEMA)
+
+
+def lines_before(tasks: Sequence[Sequence[Piece]], range_lines: Sequence[int]) -> list[int]:
+    """What to add to each task's line numbers: a byte range cannot know where it starts."""
+    seen: Counter[Path] = Counter()
+    offsets = []
+    for pieces, lines in zip(tasks, range_lines, strict=True):
+        offsets.append(seen[pieces[0].source.path])
+        seen[pieces[0].source.path] += lines
+    return offsets
+
+
+def shift_lines(table: pa.Table, offset: int) -> pa.Table:
+    lines = pc.add(table["line"], offset)
+    return table.set_column(table.schema.get_field_index("line"), "line", lines)
+
+
+def gather_rejects(path: Path, parts: Iterable[tuple[Path, int]]) -> None:
+    """Join the tasks' files of rejects, given with their line offsets, into one."""
+    with replacing(path) as partial, pq.ParquetWriter(partial, SCHEMA) as writer:
+        for part, offset in parts:
+            writer.write_table(shift_lines(read_table(part), offset))

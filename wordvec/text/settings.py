@@ -1,0 +1,39 @@
+"""How files are read and how text is cut."""
+
+import codecs
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from wordvec.settings import Settings, Strings
+
+Format = Literal["text", "jsonl", "csv", "tsv", "parquet"]
+TokenizerKind = Literal["auto", "whitespace", "characters"]
+
+
+class ReadSettings(Settings):
+    text_column: Strings = Field(("text",), min_length=1)
+    """The column that holds a document's text. Several are joined as paragraphs."""
+    id_column: str | None = None
+    """The column that holds a document's id. Default: `id` if present, else a hash of the text."""
+    document: Literal["line", "file"] = "line"
+    """What one document is in a plain text file."""
+    format: Format | None = None
+    """The format of every input file. Default: by each file's name."""
+    encoding: str = "utf-8"
+    """The encoding of the input files, such as `gb18030`, `utf-16` or `cp1252`."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            return codecs.lookup(name).name
+        except LookupError:
+            raise ValueError(f"unknown encoding '{name}'") from None
+
+
+class TokenizerSettings(Settings):
+    tokenizer: TokenizerKind = "auto"
+    """`auto` finds words and segments Chinese; `whitespace` takes text that is already cut; `characters` makes each Chinese character a word."""  # noqa: E501
+    user_dictionary: str | None = None
+    """A UTF-8 file of Chinese words to keep whole, one a line, in jieba's format."""

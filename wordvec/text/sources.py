@@ -1,0 +1,138 @@
+"""From a user's INPUT arguments to files, and from files to pieces that tasks can read alone."""
+
+import glob
+import math
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from wordvec.errors import UserError
+from wordvec.storage.files import local_path
+from wordvec.storage.manifest import Record
+from wordvec.storage.output import LEASE
+from wordvec.text.settings import Format, ReadSettings
+from wordvec.text.streams import is_compressed
+
+PIECE_BYTES = 16 << 20
+_MOST_STRIPES = 4  # each reader of a stream decodes all of it, so more would gain little
+
+_FORMATS: dict[str, Format] = {
+    **dict.fromkeys(["", ".txt", ".text", ".md", ".rst"], "text"),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".parquet": "parquet",
+    ".pq": "parquet",
+}
+_UNREADABLE = {".zip", ".tar", ".tgz", ".7z", ".pdf", ".doc", ".docx", ".xls", ".xlsx"}
+
+
+class Source(Record):
+    """One input file, as it is now."""
+
+    path: Path
+    name: str
+    """Its path below the folder that the user named: the id of a document that is a whole file."""
+    format: Format
+    size: int
+    stamp: tuple[int, int]
+    """When its contents and its entry last changed, in nanoseconds."""
+
+
+class Piece(Record):
+    """Share `index` of `count` of a file: a byte range if it can seek, else every n-th batch."""
+
+    source: Source
+    index: int = 0
+    count: int = 1
+
+
+class Sources(Record):
+    files: tuple[Source, ...]
+    ignored: tuple[Path, ...]
+    """Files in the named folders whose names give no format that wordvec reads."""
+
+
+def _suffix(path: Path) -> str:
+    return (path.with_suffix("") if is_compressed(path) else path).suffix.lower()
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    """Visible files, outside wordvec's own result folders and work folders."""
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not name.startswith((".", "__")) and not Path(parent, name, LEASE).exists()
+        )
+        yield from (Path(parent, n) for n in sorted(files) if not n.startswith((".", "~$")))
+
+
+def _expand(pattern: str) -> Iterator[tuple[Path, Path, bool]]:
+    """Each file with the folder that its name starts from, and whether a folder brought it."""
+    given = local_path(pattern)
+    if given.exists():
+        root, matches = (given if given.is_dir() else given.parent), [given]
+    else:
+        root = next(parent for parent in given.parents if parent.exists())
+        below = os.path.join(glob.escape(str(root)), given.relative_to(root))
+        matches = sorted(map(Path, glob.glob(below, recursive=True)))
+    if not matches:
+        raise UserError(f"{pattern}: no such file or folder.")
+    for match in matches:
+        for path in _walk(match) if match.is_dir() else [match]:
+            yield path, root, path != match
+
+
+def find_sources(inputs: Sequence[str], settings: ReadSettings) -> Sources:
+    files: dict[Path, Source] = {}
+    ignored: list[Path] = []
+    for path, root, in_folder in (found for pattern in inputs for found in _expand(pattern)):
+        format_ = settings.format or _FORMATS.get(_suffix(path))
+        if format_ is None and in_folder:
+            ignored.append(path)
+            continue
+        if _suffix(path) in _UNREADABLE or not path.is_file():
+            raise UserError(f"{path}: wordvec reads text, JSON Lines, CSV, TSV and Parquet files.")
+        stat = path.stat()
+        files[path] = Source(
+            path=path,
+            name=path.relative_to(root).as_posix(),
+            format=format_ or "text",
+            size=stat.st_size,
+            stamp=(stat.st_mtime_ns, stat.st_ctime_ns),
+        )
+    if not files:
+        hint = f" For files such as {ignored[0].name}, give --format." if ignored else ""
+        raise UserError(f"no input files in {', '.join(inputs)}.{hint}")
+    return Sources(files=tuple(files[path] for path in sorted(files)), ignored=tuple(ignored))
+
+
+def can_seek(source: Source, settings: ReadSettings) -> bool:
+    """Whether a record starts after every newline byte of the file."""
+    by_line = source.format in {"text", "jsonl"} and settings.encoding == "utf-8"
+    return by_line and not is_compressed(source.path)
+
+
+def plan_tasks(
+    files: Sequence[Source], settings: ReadSettings, piece_bytes: int = PIECE_BYTES
+) -> list[tuple[Piece, ...]]:
+    """Split large files and pack small ones. The plan does not depend on the cluster's size."""
+    tasks: list[tuple[Piece, ...]] = []
+    pack: list[Piece] = []
+    packed_bytes = 0
+    for source in files:
+        count = math.ceil(source.size / piece_bytes)
+        if source.format == "text" and settings.document == "file":
+            count = 1
+        elif source.format != "parquet" and not can_seek(source, settings):
+            count = min(count, _MOST_STRIPES)
+        if count > 1:
+            tasks += [(Piece(source=source, index=i, count=count),) for i in range(count)]
+            continue
+        pack.append(Piece(source=source))
+        packed_bytes += source.size
+        if packed_bytes >= piece_bytes:
+            tasks.append(tuple(pack))
+            pack, packed_bytes = [], 0
+    return [*tasks, tuple(pack)] if pack else tasks

@@ -1,0 +1,53 @@
+"""Opening a user's file, plain or compressed, with errors that name it."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+
+from wordvec.errors import UserError
+
+DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": lambda path: io.BufferedReader(pa.input_stream(path, "zstd")),
+}
+
+
+def is_compressed(path: Path) -> bool:
+    return path.suffix.lower() in DECOMPRESSORS
+
+
+@contextmanager
+def open_bytes(path: Path, *, encoding_remedy: str = "Save it as UTF-8.") -> Iterator[IO[bytes]]:
+    """The file's bytes. A failure to read or decode them within the block is a `UserError`."""
+    if not path.is_file():
+        raise UserError(f"{path}: no such file.")
+    opener = DECOMPRESSORS.get(path.suffix.lower(), lambda plain: plain.open("rb"))
+    try:
+        with opener(path) as stream:
+            yield stream
+    except UnicodeError as error:
+        encoding = getattr(error, "encoding", "Unicode")
+        raise UserError(f"{path} is not {encoding} text. {encoding_remedy}") from None
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, pa.ArrowInvalid) as error:
+        raise UserError(f"{path} cannot be read: {error}") from None
+
+
+def as_text(stream: IO[bytes], encoding: str = "utf-8") -> IO[str]:
+    """Decode, without a byte-order mark and with every line ending as `\\n`."""
+    return io.TextIOWrapper(stream, "utf-8-sig" if encoding == "utf-8" else encoding)
+
+
+def read_lines(path: Path) -> list[str]:
+    """The lines of a small UTF-8 file."""
+    with open_bytes(path) as stream:
+        return [line.rstrip("\n") for line in as_text(stream)]
