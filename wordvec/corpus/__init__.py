@@ -1,0 +1,1 @@
+"""Tokenized text on disk: shards of windows, and vocabularies counted from them."""

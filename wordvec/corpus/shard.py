@@ -1,0 +1,143 @@
+"""A shard: one Parquet file of windows and one of the types that their ids point to."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import xxhash
+
+from wordvec.corpus.windows import WINDOW_TOKENS, Windows, as_binary, cut_runs, from_binary
+from wordvec.storage.files import key_of, replacing, stored
+from wordvec.storage.manifest import Record
+from wordvec.storage.tables import write_table
+from wordvec.text.sentences import sentence_ends
+from wordvec.text.tokenizer import Tokenizer, fold
+
+GROUP_TOKENS = 1 << 16
+"""A row group holds about this many tokens. It is the unit that training shuffles."""
+
+_HELD_OUT_ONE_IN = 100
+_TOKEN, _SENTENCE_END = np.dtype("<i4"), np.dtype("<i2")
+
+
+class Shard(Record):
+    key: str
+    """A hash of its documents and the tokenizer."""
+    documents: int
+    types: int
+    groups: tuple[int, ...]
+    """The tokens in each row group that is meant for training."""
+    held_out_groups: tuple[int, ...]
+    """The same for the row groups after those, which hold the held-out windows."""
+
+    @property
+    def windows_path(self) -> str:
+        return f"shards/windows-{self.key}.parquet"
+
+    @property
+    def types_path(self) -> str:
+        return f"shards/types-{self.key}.parquet"
+
+
+def _hashes(texts: Sequence[str]) -> np.ndarray:
+    return np.fromiter(map(xxhash.xxh3_64_intdigest, map(str.encode, texts)), np.uint64, len(texts))
+
+
+def _is_held_out(windows: Windows, types: Sequence[str]) -> np.ndarray:
+    """Decided by a window's own tokens, so it stays held out wherever its text moves."""
+    if not len(windows):
+        return np.zeros(0, bool)
+    hashes = np.add.reduceat(_hashes(types)[windows.tokens], windows.bounds[:-1])
+    return hashes % np.uint64(_HELD_OUT_ONE_IN) == 0
+
+
+def _windows_table(windows: Windows, documents: np.ndarray, *, held_out: bool) -> pa.Table:
+    assert windows.sentence_ends is not None
+    ends = np.flatnonzero(windows.sentence_ends)
+    end_bounds = np.searchsorted(ends, windows.bounds)
+    within = ends + 1 - np.repeat(windows.bounds[:-1], np.diff(end_bounds))
+    return pa.table(
+        {
+            "tokens": as_binary(windows.tokens.astype(_TOKEN, copy=False), windows.bounds),
+            "sentence_ends": as_binary(within.astype(_SENTENCE_END), end_bounds),
+            "document": documents,
+            "held_out": np.full(len(windows), held_out),
+        }
+    )
+
+
+def _write_groups(writer: pq.ParquetWriter, table: pa.Table, bounds: np.ndarray) -> tuple[int, ...]:
+    starts = np.searchsorted(bounds, np.arange(0, bounds[-1], GROUP_TOKENS))
+    edges = np.union1d(starts, [len(table)])
+    for first, last in pairwise(edges):
+        writer.write_table(table.slice(first, last - first))
+    return tuple(np.diff(bounds[edges]).tolist())
+
+
+def write_shard(folder: Path, texts: Sequence[str], tokenizer: Tokenizer) -> Shard:
+    """Tokenize documents, cut them into windows and store them."""
+    tokens = tokenizer.tokenize(texts)
+    ends = sentence_ends(tokens, texts)
+    windows = Windows(
+        tokens.ids, cut_runs(tokens.bounds, np.flatnonzero(ends) + 1, WINDOW_TOKENS), ends
+    )
+    hashes = _hashes(texts)
+    documents = hashes[np.searchsorted(tokens.bounds, windows.bounds[:-1], "right") - 1]
+    held = _is_held_out(windows, tokens.types)
+    training, held_out = (windows.take(np.flatnonzero(chosen)) for chosen in (~held, held))
+    training_table = _windows_table(training, documents[~held], held_out=False)
+    held_out_table = _windows_table(held_out, documents[held], held_out=True)
+
+    key = key_of(xxhash.xxh3_128_hexdigest(hashes), tokenizer)
+    shard = Shard(
+        key=key, documents=len(texts), types=len(tokens.types), groups=(), held_out_groups=()
+    )
+    with (
+        replacing(folder / shard.windows_path) as partial,
+        pq.ParquetWriter(
+            partial,
+            training_table.schema,
+            compression="none",
+            use_dictionary=False,
+            write_statistics=False,
+            write_page_checksum=True,
+        ) as writer,
+    ):
+        groups = _write_groups(writer, training_table, training.bounds)
+        held_out_groups = _write_groups(writer, held_out_table, held_out.bounds)
+    types = {
+        "type": pa.array(tokens.types, pa.large_string()),
+        "word": pa.array(map(fold, tokens.types), pa.large_string()),
+        "count": np.bincount(tokens.ids, minlength=shard.types),
+        "held_out_count": np.bincount(held_out.tokens, minlength=shard.types),
+    }
+    write_table(folder / shard.types_path, pa.table(types))
+    return shard.model_copy(update={"groups": groups, "held_out_groups": held_out_groups})
+
+
+@lru_cache(maxsize=256)
+def _footer(path: Path) -> pq.FileMetaData:
+    return pq.read_metadata(path)
+
+
+def read_group(folder: Path, shard: Shard, group: int, *, sentences: bool) -> Windows:
+    """One row group's windows, as ids into the shard's types."""
+    with (
+        stored(folder / shard.windows_path) as path,
+        pq.ParquetFile(
+            path, metadata=_footer(path), pre_buffer=False, page_checksum_verification=True
+        ) as file,
+    ):
+        columns = ["tokens", "sentence_ends"] if sentences else ["tokens"]
+        table = file.read_row_group(group, columns, use_threads=False)
+    tokens, bounds = from_binary(table["tokens"].combine_chunks(), _TOKEN)
+    if not sentences:
+        return Windows(tokens, bounds)
+    within, end_bounds = from_binary(table["sentence_ends"].combine_chunks(), _SENTENCE_END)
+    ends = np.zeros(len(tokens), bool)
+    ends[np.repeat(bounds[:-1], np.diff(end_bounds)) + within - 1] = True
+    return Windows(tokens, bounds, ends)

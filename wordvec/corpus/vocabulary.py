@@ -1,0 +1,131 @@
+"""A model's words with their counts, and the map from a corpus's types to them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wordvec.corpus.corpus import Corpus, Part
+from wordvec.corpus.windows import offsets_of
+from wordvec.storage.files import replacing, stored
+from wordvec.storage.tables import read_table, write_table
+
+Unit = Literal["word", "type"]
+"""Words are folded to lower case and leave out punctuation; types are tokens as they stand."""
+
+_MERGE_ROWS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Columns `word` and `count`, the commonest first."""
+
+    table: pa.Table
+
+    @classmethod
+    def of(cls, words: list[str], counts: np.ndarray) -> "Vocabulary":
+        return cls(pa.table({"word": pa.array(words, pa.large_string()), "count": counts}))
+
+    @classmethod
+    def read(cls, path: Path) -> "Vocabulary":
+        return cls(read_table(path))
+
+    def write(self, path: Path) -> None:
+        write_table(path, self.table)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @cached_property
+    def words(self) -> list[str]:
+        return self.table["word"].to_pylist()
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return np.concatenate(
+            [np.zeros(0, np.int64), *map(np.from_dlpack, self.table["count"].chunks)]
+        )
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return dict(zip(self.words, range(len(self)), strict=True))
+
+    def find(self, words: pa.ChunkedArray) -> np.ndarray:
+        """Each word's position here, or -1."""
+        found = pc.index_in(words, value_set=self.table["word"].combine_chunks())
+        return found.fill_null(-1).to_numpy()
+
+    def top(self, *, min_count: int = 0, size: int) -> "Vocabulary":
+        return Vocabulary(self.table.slice(0, min(size, int((self.counts >= min_count).sum()))))
+
+    def plus(self, other: "Vocabulary") -> "Vocabulary":
+        return _ranked([self.table, other.table])
+
+
+def _summed(tables: list[pa.Table]) -> pa.Table:
+    sums = pa.concat_tables(tables).group_by("word").aggregate([("count", "sum")])
+    return pa.table({"word": sums["word"], "count": sums["count_sum"]})
+
+
+def _ranked(tables: list[pa.Table]) -> Vocabulary:
+    return Vocabulary(_summed(tables).sort_by([("count", "descending"), ("word", "ascending")]))
+
+
+def count_vocabulary(corpus: Corpus, unit: Unit, part: Part = "all") -> Vocabulary:
+    """Sum the shards' own counts. Memory follows the distinct words, not the shards."""
+    without_held_out = part == "training" and corpus.holds_out
+    tables: list[pa.Table] = []
+    for shard in corpus.shards:
+        types = read_table(corpus.folder / shard.types_path, [unit, "count", "held_out_count"])
+        counts = types["count"]
+        if without_held_out:
+            counts = pc.subtract(counts, types["held_out_count"])
+        table = pa.table({"word": types[unit], "count": counts}).drop_null()
+        tables.append(table.filter(pc.greater(table["count"], 0)))
+        if sum(map(len, tables[1:])) > max(_MERGE_ROWS, len(tables[0])):
+            tables = [_summed(tables)]
+    return _ranked(tables)
+
+
+class Lookup:
+    """Every shard's types end to end, each with its position in one vocabulary (or -1).
+
+    It is written once before training and mapped into each worker's memory.
+    """
+
+    def __init__(self, path: Path, corpus: Corpus) -> None:
+        with stored(path):
+            table = pa.ipc.open_file(pa.memory_map(str(path))).read_all()
+        self._types = table["type"]
+        self._positions = table["position"]
+        self.first_rows = offsets_of(np.array([shard.types for shard in corpus.shards]))
+
+    @staticmethod
+    def write(path: Path, corpus: Corpus, vocabulary: Vocabulary, unit: Unit) -> None:
+        schema = pa.schema({"type": pa.large_string(), "position": pa.int32()})
+        with replacing(path) as partial, pa.ipc.new_file(str(partial), schema) as writer:
+            for shard in corpus.shards:
+                types = read_table(corpus.folder / shard.types_path, ["type", "word"])
+                columns = [types["type"].combine_chunks(), pa.array(vocabulary.find(types[unit]))]
+                writer.write_batch(pa.record_batch(columns, schema))
+
+    def positions_in_shard(self, shard: int, ids: np.ndarray) -> np.ndarray:
+        return np.from_dlpack(self._positions.chunk(shard)).take(ids)
+
+    def rows_in_shard(self, shard: int, ids: np.ndarray) -> np.ndarray:
+        return ids + self.first_rows[shard]
+
+    def resolve(self, rows: np.ndarray) -> tuple[list[str], np.ndarray]:
+        """The types at these rows, which must be sorted, and their positions."""
+        edges = np.searchsorted(rows, self.first_rows)
+        types: list[str] = []
+        positions = [np.zeros(0, np.int32)]
+        for shard in np.flatnonzero(np.diff(edges)).tolist():
+            ids = rows[edges[shard] : edges[shard + 1]] - self.first_rows[shard]
+            types += self._types.chunk(shard).take(ids).to_pylist()
+            positions.append(self.positions_in_shard(shard, ids))
+        return types, np.concatenate(positions)
