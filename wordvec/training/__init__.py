@@ -1,0 +1,1 @@
+"""What both models share: data order, the loop, checkpoints, collectives, the model folder."""

@@ -1,0 +1,105 @@
+"""The order in which text is trained on: a function of the seed, whatever the worker count.
+
+Each epoch shuffles the corpus's row groups and deals them into decks; each deck shuffles its
+windows. Epochs follow one another in one endless stream of tokens, so a position in that stream
+is all that a checkpoint needs, and a worker's share of a round is a range of positions.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import groupby, tee
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from wordvec.corpus.corpus import Corpus, Part, RowGroup
+from wordvec.corpus.shard import read_group
+from wordvec.corpus.windows import Windows, join, offsets_of
+
+_DECK_GROUPS = 32
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+
+def ahead(work: Callable[[A], B], items: Iterable[A], threads: int = 1) -> Iterator[B]:
+    """`map`, computed in background threads that stay `threads` results ahead."""
+    with ThreadPoolExecutor(threads) as pool:
+        waiting: deque[Future[B]] = deque()
+        for item in items:
+            waiting.append(pool.submit(work, item))
+            if len(waiting) > threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+
+class _Cut(NamedTuple):
+    deck: tuple[int, int]  # the epoch, and the deck's number in it
+    start: int
+    stop: int
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a model reads of a corpus."""
+
+    part: Part
+    encode: Callable[[int, np.ndarray], np.ndarray]
+    """Turns a shard's number and its type ids into the model's ids."""
+    sentences: bool = False
+    threads: int = 1
+
+
+class Stream:
+    def __init__(self, corpus: Corpus, reading: Reading, seed: int) -> None:
+        self._corpus, self._reading, self._seed = corpus, reading, seed
+        self._groups = corpus.groups(reading.part)
+        self._sizes = np.array([group.tokens for group in self._groups])
+        self._deal = lru_cache(maxsize=4)(self._shuffle_groups)
+        self.epoch_tokens = int(self._sizes.sum())
+
+    def read(self, ranges: Iterable[tuple[int, int]]) -> Iterator[Windows]:
+        """For each range of positions, in rising order, the windows that start in it."""
+        plans, lookahead = tee(list(self._cuts(start, stop)) for start, stop in ranges)
+        needed = (deck for deck, _ in groupby(cut.deck for cuts in lookahead for cut in cuts))
+        decks = ahead(self._read_deck, needed, self._reading.threads)
+        current, windows = None, join([])
+        for cuts in plans:
+            parts = []
+            for cut in cuts:
+                if cut.deck != current:
+                    current, windows = cut.deck, next(decks)
+                parts.append(windows.starting_in(cut.start, cut.stop))
+            yield join(parts)
+
+    def _shuffle_groups(self, epoch: int) -> tuple[list[np.ndarray], np.ndarray]:
+        order = np.random.default_rng([self._seed, epoch]).permutation(len(self._groups))
+        decks = np.array_split(order, -(-len(order) // _DECK_GROUPS))
+        return decks, offsets_of(np.array([self._sizes[deck].sum() for deck in decks]))
+
+    def _cuts(self, start: int, stop: int) -> Iterator[_Cut]:
+        while start < stop:
+            epoch, offset = divmod(start, self.epoch_tokens)
+            edges = self._deal(epoch)[1]
+            number = int(np.searchsorted(edges, offset, "right")) - 1
+            length = min(stop - start, int(edges[number + 1]) - offset)
+            within = offset - int(edges[number])
+            yield _Cut((epoch, number), within, within + length)
+            start += length
+
+    def _read_deck(self, deck: tuple[int, int]) -> Windows:
+        epoch, number = deck
+        windows = join([self._read_group(self._groups[i]) for i in self._deal(epoch)[0][number]])
+        rng = np.random.default_rng([self._seed, epoch, number + 1])
+        return windows.take(rng.permutation(len(windows)))
+
+    def _read_group(self, group: RowGroup) -> Windows:
+        shard = self._corpus.shards[group.shard]
+        windows = read_group(
+            self._corpus.folder, shard, group.number, sentences=self._reading.sentences
+        )
+        return windows.with_tokens(self._reading.encode(group.shard, windows.tokens))
