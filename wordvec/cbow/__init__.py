@@ -1,0 +1,1 @@
+"""Static word vectors: CBOW, skip-gram and subwords."""

@@ -1,0 +1,95 @@
+"""Training with negative sampling: each worker trains a replica of the table, and they merge."""
+
+import os
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from wordvec.cbow.cpu import CpuEngine
+from wordvec.cbow.tables import Tables
+from wordvec.corpus.vocabulary import Lookup
+from wordvec.storage.tensors import Tensors
+from wordvec.training.group import Group
+from wordvec.training.loop import Loss, Round
+from wordvec.training.order import Reading
+
+if TYPE_CHECKING:
+    from wordvec.cbow.gpu import GpuEngine
+
+_LAST_RATE = 1e-4  # of the first
+_MERGES = int(
+    os.environ.get("MERGES", 1000)
+)  # in a whole training, however long: what counts is how far replicas drift
+
+
+def step_tokens(total_tokens: int, workers: int) -> int:
+    """The tokens that each worker trains on between two merges."""
+    return max(256, total_tokens // (workers * _MERGES))
+
+
+class NegativeSampling:
+    def __init__(
+        self, tables: Tables, table: np.ndarray, lookup: Lookup, total_tokens: int, group: Group
+    ) -> None:
+        self._settings = tables.settings
+        self._engine = _engine(tables, table, total_tokens, group)
+        self.reading = Reading(
+            "all", lookup.positions_in_shard, threads=self._engine.reading_threads
+        )
+        self.round_tokens = self._engine.round_tokens
+        self.step_tokens = min(self.round_tokens, step_tokens(total_tokens, group.size))
+        self._merger = None
+        if group.size > 1:
+            import torch
+
+            from wordvec.cbow.merge import Merger
+
+            torch.set_num_threads(group.threads)
+            updates = tables.updates_per_position() * self.step_tokens * group.size
+            self._merger = Merger(torch.as_tensor(self._engine.table), updates, group)
+
+    def train(self, round_: Round) -> Loss:
+        steps = round_.steps(self.step_tokens) if self._merger else 1
+        size = len(round_.windows.tokens)
+        losses = []
+        for first, last in pairwise(range(steps + 1)):
+            windows = round_.windows.starting_in(size * first // steps, size * last // steps)
+            rates = (
+                self._rate(round_.fraction(first / steps)),
+                self._rate(round_.fraction(last / steps)),
+            )
+            losses.append(self._engine.train(windows, rates, round_.rng))
+            if self._merger:
+                self._merger.after_step()
+        return Loss(*map(sum, zip(*losses, strict=True)))
+
+    def state(self) -> Tensors:
+        if self._merger:
+            self._merger.merge_all()
+        return {"table": self._engine.on_host()}
+
+    def restore(self, state: Tensors) -> None:
+        self._engine.load(state["table"])
+        if self._merger:
+            self._merger.reset()
+
+    def metrics(self) -> dict[str, float]:
+        if not self._merger:
+            return {}
+        return {"merge_bytes": self._merger.bytes_sent, "merge_seconds": self._merger.seconds}
+
+    def _rate(self, fraction: float) -> float:
+        assert self._settings.learning_rate is not None
+        return self._settings.learning_rate * max(_LAST_RATE, 1 - fraction)
+
+
+def _engine(
+    tables: Tables, table: np.ndarray, total_tokens: int, group: Group
+) -> "CpuEngine | GpuEngine":
+    if group.device == "cpu":
+        layout = tables.layout(table, CpuEngine.positions_in_flight(group.threads))
+        return CpuEngine(layout, tables.odds(), group.threads)
+    from wordvec.cbow.gpu import GpuEngine
+
+    return GpuEngine(tables, table, total_tokens, group)

@@ -1,0 +1,129 @@
+"""`train cbow`, from a corpus to a model's files."""
+
+from typing import Any
+
+import numpy as np
+
+from wordvec.cbow.settings import CbowSettings
+from wordvec.cbow.subwords import NO_GRAMS, choose_grams
+from wordvec.cbow.tables import Tables, padded
+from wordvec.corpus.corpus import Corpus
+from wordvec.corpus.vocabulary import Vocabulary, count_vocabulary
+from wordvec.storage.tensors import Tensors
+from wordvec.training import loop
+from wordvec.training.group import Group
+from wordvec.training.model_folder import ModelFolder, ModelManifest
+from wordvec.training.progress import Progress
+from wordvec.training.recipe import Recipe
+from wordvec.training.vocabulary import carry_rows, check_fits, choose_vocabulary, default_min_count
+from wordvec.training.workspace import Workspace
+
+_WANTED_TOKENS = 50_000_000  # a small corpus is repeated until about this many have been read
+
+
+class CbowRecipe(Recipe[CbowSettings]):
+    STAGE = "cbow"
+
+    @staticmethod
+    def fixed_by(parent: ModelFolder) -> dict[str, Any]:
+        parent.require("cbow", "--init-from")
+        return dict(parent.manifest.architecture)
+
+    @staticmethod
+    def defaults(corpus: Corpus, settings: CbowSettings) -> dict[str, Any]:
+        softmax = settings.objective == "softmax"
+        wanted = _WANTED_TOKENS // (100 if softmax else 1)
+        rate = 0.01 if softmax else 0.05
+        return {
+            "epochs": min(100, max(5, wanted // corpus.tokens())),
+            "learning_rate": rate,
+            "min_count": default_min_count(corpus.tokens()),
+        }
+
+    def prepare(self, workspace: Workspace) -> None:
+        settings = self.settings
+        known = self.parent.vocabulary() if self.parent else None
+        words = choose_vocabulary(count_vocabulary(self.corpus, "word"), settings, known)
+        grams = choose_grams(words, 2 * settings.max_vocab) if settings.subwords else NO_GRAMS
+        table_bytes = 4 * padded(settings.dim) * (2 * len(words) + len(grams))
+        check_fits(
+            table_bytes * (5 if settings.objective == "softmax" else 3),
+            "lower --max-vocab or --dim",
+        )
+        workspace.write_vocabulary(words, "word")
+        grams.write(workspace.path("grams", "parquet"))
+
+    def train(self, workspace: Workspace, group: Group) -> ModelManifest | None:
+        words = Vocabulary.read(workspace.vocabulary_path)
+        tables = Tables(words, Vocabulary.read(workspace.path("grams", "parquet")), self.settings)
+        run = self._softmax if self.settings.objective == "softmax" else self._negative
+        weights, progress, metrics = run(tables, workspace, group)
+        if group.rank:
+            return None
+        files = {
+            "words": workspace.vocabulary_path.name,
+            "grams": workspace.path("grams", "parquet").name,
+        }
+        files |= workspace.write_tensors("weights", weights)
+        files |= workspace.write_tensors("vectors", self._published(tables, weights))
+        architecture = self.settings.model_dump(
+            include={"dim", "subwords", "architecture", "objective"}
+        )
+        words_read = float(words.table["recent"].to_numpy().sum()) * progress.epochs
+        metrics |= {"vocabulary": len(words), "words_per_second": words_read / progress.seconds}
+        return self.manifest("cbow", architecture, files, progress, metrics)
+
+    def _first_table(self, tables: Tables) -> np.ndarray:
+        table = tables.initial()
+        if parent := self.parent:
+            # Imported vectors come without raw tables.
+            old = (
+                parent.tensors("weights")
+                if parent.has("weights")
+                else {"input": parent.tensors("vectors")["words"]}
+            )
+            for name, part in tables.split(table).items():
+                if name in old and len(part):
+                    names, role = (
+                        (tables.grams, "grams") if name == "grams" else (tables.words, "words")
+                    )
+                    carry_rows(part, names, old[name], parent.vocabulary(role))
+        return table
+
+    def _negative(
+        self, tables: Tables, workspace: Workspace, group: Group
+    ) -> tuple[Tensors, Progress, dict[str, float]]:
+        from wordvec.cbow.negative import NegativeSampling
+
+        assert self.settings.epochs is not None
+        total = self.settings.epochs * self.corpus.tokens()
+        learner = NegativeSampling(
+            tables, self._first_table(tables), workspace.lookup(), total, group
+        )
+        state, progress = loop.train(learner, workspace, self.settings, group)
+        return tables.split(state["table"]), progress, learner.metrics()
+
+    def _softmax(
+        self, tables: Tables, workspace: Workspace, group: Group
+    ) -> tuple[Tensors, Progress, dict[str, float]]:
+        from wordvec.cbow.softmax import FullSoftmax
+
+        counts = tables.words.counts
+        weights = tables.split(self._first_table(tables))
+        weights["bias"] = np.log(counts / counts.sum()).astype(np.float32)
+        if self.parent and self.parent.has("weights"):
+            carry_rows(
+                weights["bias"],
+                tables.words,
+                self.parent.tensors("weights")["bias"],
+                self.parent.vocabulary(),
+            )
+        learner = FullSoftmax(weights, self.settings, workspace.lookup(), group)
+        state, progress = loop.train(learner, workspace, self.settings, group)
+        return weights | {name: state[name] for name in ("input", "output", "bias")}, progress, {}
+
+    def _published(self, tables: Tables, weights: Tensors) -> Tensors:
+        vectors = tables.word_inputs(weights)
+        if self.settings.objective == "negative":
+            vectors = vectors + weights["output"]
+        return {"words": vectors, "grams": weights["grams"]}

@@ -1,0 +1,72 @@
+"""Textbook CBOW: the context's mean, a linear layer with bias, a full softmax, Adam."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from wordvec.cbow.settings import CbowSettings
+from wordvec.corpus.vocabulary import Lookup
+from wordvec.corpus.windows import Windows
+from wordvec.storage.tensors import Tensors
+from wordvec.training.group import Group
+from wordvec.training.loop import Loss, Round
+from wordvec.training.order import Reading
+from wordvec.training.stepper import Stepper, warm_then_fall
+
+_MOST_LOGITS = 1 << 27  # in one step
+
+
+class TextbookCbow(nn.Module):
+    def __init__(self, weights: Tensors) -> None:
+        super().__init__()
+        self.input, self.output, self.bias = (
+            nn.Parameter(torch.tensor(weights[name])) for name in ("input", "output", "bias")
+        )
+
+    def forward(self, contexts: Tensor, centres: Tensor) -> Tensor:
+        """contexts (examples, 2 * window), with -1 for no word; centres (examples,)."""
+        present = (contexts >= 0).float()
+        shares = present / present.sum(1, keepdim=True)
+        means = (
+            nn.functional.embedding(contexts.clamp(min=0), self.input) * shares[..., None]
+        ).sum(1)
+        logits = nn.functional.linear(means, self.output, self.bias)
+        return nn.functional.cross_entropy(logits, centres, reduction="sum")
+
+
+def examples(windows: Windows, window: int) -> tuple[np.ndarray, np.ndarray]:
+    """The context and the centre of each known word that has a known neighbour."""
+    known = windows.tokens >= 0
+    words = windows.tokens[known].astype(np.int64)
+    owners = np.repeat(np.arange(len(windows)), windows.lengths)[known]
+    places = np.arange(len(words))[:, None] + np.r_[-window:0, 1 : window + 1]
+    clipped = places.clip(0, max(0, len(words) - 1))
+    present = (places == clipped) & (owners[clipped] == owners[:, None])
+    useful = present.any(1)
+    return np.where(present, words[clipped], -1)[useful], words[useful]
+
+
+class FullSoftmax(Stepper):
+    def __init__(
+        self, weights: Tensors, settings: CbowSettings, lookup: Lookup, group: Group
+    ) -> None:
+        assert settings.learning_rate is not None
+        torch.set_num_threads(group.threads)
+        super().__init__(TextbookCbow(weights).to(group.device), group, rate=settings.learning_rate)
+        self._window = settings.window
+        self.reading = Reading("all", lookup.positions_in_shard)
+        self.step_tokens = min(
+            512 if group.device == "cpu" else 4096, _MOST_LOGITS // len(weights["bias"])
+        )
+        self.round_tokens = 32 * self.step_tokens
+
+    def train(self, round_: Round) -> Loss:
+        contexts, centres = examples(round_.windows, self._window)
+        steps = round_.steps(self.step_tokens)
+        batches = np.array_split(round_.rng.permutation(len(centres)), steps)
+        counts = self.group.sum(*map(len, batches))
+        total = torch.zeros((), device=self.group.device)
+        for step, (chosen, count) in enumerate(zip(batches, counts, strict=True)):
+            batch = [torch.from_numpy(a[chosen]).to(self.group.device) for a in (contexts, centres)]
+            total += self.step(batch, count, warm_then_fall(round_.fraction((step + 0.5) / steps)))
+        return Loss(total.item(), len(centres))
