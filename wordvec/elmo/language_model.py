@@ -1,0 +1,99 @@
+"""The training objective: both directions predict the next token with one sampled softmax."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from wordvec.corpus.vocabulary import Lookup, Vocabulary
+from wordvec.corpus.windows import Windows, offsets_of, spread
+from wordvec.elmo.network import Network
+from wordvec.elmo.packing import pack
+from wordvec.training.rows import RowTable
+
+BOUNDARY, UNKNOWN, FIRST_WORD = 0, 1, 2
+"""The softmax's rows: the sentence's end in either direction, any rare type, then the others."""
+
+
+def target_counts(vocabulary: Vocabulary, tokens: int) -> np.ndarray:
+    """Roughly how often each row of the softmax is the answer, in a corpus of `tokens` tokens."""
+    recent = vocabulary.table["recent"].to_numpy()
+    return 1.0 + np.concatenate([[tokens / 20, tokens - recent.sum()], recent])
+
+
+class Sentences(NamedTuple):
+    types: list[str]
+    targets: np.ndarray
+    """Each type's row in the softmax."""
+    windows: Windows
+    """Indices into `types`."""
+
+    @classmethod
+    def of(cls, rows: Windows, lookup: Lookup) -> "Sentences":
+        distinct, ids = np.unique(rows.tokens, return_inverse=True)
+        types, positions = lookup.resolve(distinct)
+        return cls(types, positions.astype(np.int64) + FIRST_WORD, rows.with_tokens(ids))
+
+    @property
+    def predictions(self) -> int:
+        """In one direction: every token, and every sentence's end."""
+        return len(self.windows.tokens) + len(self.windows)
+
+
+class Noise(NamedTuple):
+    ids: Tensor
+    log_expected: Tensor
+    """For every row of the softmax: the log of how often it is expected among `ids`."""
+
+
+def sampled_loss(
+    hidden: Tensor, true_rows: Tensor, noise_rows: Tensor, targets: Tensor, noise: Noise
+) -> Tensor:
+    """Summed over `hidden`'s rows. A softmax row is its weights followed by its bias."""
+    true = (hidden * true_rows[:, :-1]).sum(1) + true_rows[:, -1] - noise.log_expected[targets]
+    bias = noise_rows[:, -1] - noise.log_expected[noise.ids]
+    logits = nn.functional.linear(hidden, noise_rows[:, :-1].contiguous(), bias).float()
+    logits = torch.where(targets[:, None] == noise.ids, -1e4, logits)  # the answer is not noise
+    return -torch.cat([true[:, None], logits], 1).log_softmax(1)[:, 0].sum()
+
+
+class LanguageModel(nn.Module):
+    def __init__(self, network: Network, counts: np.ndarray, dropout: float) -> None:
+        super().__init__()
+        self.network, self._dropout = network, dropout
+        rows = torch.randn(len(counts), network.shape.projection + 1) * 0.02
+        rows[:, -1] = torch.from_numpy(np.log(counts / counts.sum()))  # starts as the unigram model
+        self.softmax = RowTable(rows)
+        self.loss: Callable[..., Tensor] = sampled_loss
+
+    def forward(self, sentences: Sentences, noise: Noise) -> Tensor:
+        """The loss, summed over both directions."""
+        device = noise.ids.device
+        lengths = sentences.windows.lengths
+        if not len(lengths):  # a worker with no text still takes part in the step
+            rows = [table(noise.ids[:0]) for table in self.modules() if isinstance(table, RowTable)]
+            return 0 * torch.stack([tensor.sum() for tensor in (*self.parameters(), *rows)]).sum()
+
+        # Between markers a sentence is <S> w1 .. wn </S>, as rows of the encoder's output.
+        bounds = offsets_of(lengths + 2)
+        marked = np.zeros(bounds[-1], np.int64)
+        marked[bounds[1:] - 1] = 1
+        marked[spread(bounds[:-1] + 1, lengths)] = sentences.windows.tokens + 2
+        order = np.argsort(-lengths, kind="stable")
+        packed = pack(bounds[order], lengths[order] + 1)
+        inputs = marked[packed.tokens + np.array([[0], [1]])]
+        answers = marked[packed.tokens + np.array([[1], [0]])]
+        type_targets = np.concatenate([[BOUNDARY, BOUNDARY], sentences.targets])
+        inputs_, answers_, targets = (
+            torch.from_numpy(a.ravel()).to(device) for a in (inputs, answers, type_targets)
+        )
+
+        with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
+            x = self.network.encoder(sentences.types).float().index_select(0, inputs_)
+            x = x.view(2, -1, x.shape[1])
+            outputs, _ = self.network(x, packed.sizes, self.network.first_states(), self._dropout)
+            hidden = nn.functional.dropout(outputs[-1], self._dropout).flatten(0, 1)
+            true_rows = self.softmax(targets).index_select(0, answers_)
+            return self.loss(hidden, true_rows, self.softmax(noise.ids), targets[answers_], noise)

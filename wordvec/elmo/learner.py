@@ -1,0 +1,84 @@
+"""ELMo's rounds of training: batches of like sentences, and equal steps on every worker."""
+
+import os
+
+import numpy as np
+import torch
+
+from wordvec.corpus.vocabulary import Lookup
+from wordvec.corpus.windows import Windows, cut_runs, offsets_of
+from wordvec.elmo.language_model import LanguageModel, Noise, Sentences, sampled_loss
+from wordvec.elmo.settings import ElmoSettings
+from wordvec.training.group import Group
+from wordvec.training.loop import Loss, Round
+from wordvec.training.order import Reading
+from wordvec.training.rows import RowAdagrad, RowTable
+from wordvec.training.stepper import Stepper, warm_then_fall
+
+_LONGEST_SENTENCE = 96  # in training; a longer one is trained on in parts
+_ROUND_STEPS = 16
+_ROW_RATE_FACTOR = float(
+    os.environ.get("RR", 30)
+)  # Adagrad's rate for the tables, against Adam's for the rest
+
+
+def batches_of(windows: Windows, steps: int, rng: np.random.Generator) -> list[Windows]:
+    """Batches with about equal numbers of tokens, each of sentences of like length."""
+    bounds = cut_runs(windows.sentences().bounds, np.zeros(0, np.int64), _LONGEST_SENTENCE)
+    sentences = Windows(windows.tokens, bounds)
+    order = np.argsort(sentences.lengths, kind="stable")
+    ends = offsets_of(sentences.lengths[order])
+    groups = np.split(order, np.searchsorted(ends, np.linspace(0, ends[-1], steps + 1)[1:-1]))
+    return [sentences.take(groups[index]) for index in rng.permutation(steps)]
+
+
+class ElmoLearner(Stepper):
+    def __init__(
+        self,
+        model: LanguageModel,
+        settings: ElmoSettings,
+        counts: np.ndarray,
+        lookup: Lookup,
+        group: Group,
+    ) -> None:
+        assert settings.learning_rate and settings.batch_tokens and settings.negatives
+        model.to(group.device)
+        if group.device != "cpu":
+            model.loss = torch.compile(sampled_loss, dynamic=True)
+        rate = settings.learning_rate
+        tables = [
+            RowAdagrad(table, rate=rate * _ROW_RATE_FACTOR, start=float(os.environ.get("RS", 0.1)))
+            for table in model.modules()
+            if isinstance(table, RowTable)
+        ]
+        super().__init__(model, group, rate=rate, tables=tables, largest_norm=1.0)
+        self._lookup = lookup
+        self.reading = Reading("training", lookup.rows_in_shard, sentences=True)
+        self.step_tokens = settings.batch_tokens
+        self.round_tokens = _ROUND_STEPS * settings.batch_tokens
+
+        chances = counts**0.75 / (counts**0.75).sum()
+        self._negatives = min(settings.negatives, 2 * len(counts))
+        self._cumulative = np.cumsum(chances)[:-1]
+        self._log_expected = torch.tensor(
+            np.log(self._negatives * chances), dtype=torch.float32, device=group.device
+        )
+
+    def draw_noise(self, rng: np.random.Generator) -> Noise:
+        ids = np.searchsorted(self._cumulative, rng.random(self._negatives))
+        return Noise(torch.from_numpy(ids).to(self.group.device), self._log_expected)
+
+    def train(self, round_: Round) -> Loss:
+        torch.manual_seed(int(round_.rng.integers(1 << 62)))  # for dropout
+        steps = round_.steps(self.step_tokens)
+        batches = [
+            Sentences.of(b, self._lookup) for b in batches_of(round_.windows, steps, round_.rng)
+        ]
+        own = [2 * batch.predictions for batch in batches]
+        total = torch.zeros((), device=self.group.device)
+        for step, (batch, predictions) in enumerate(
+            zip(batches, self.group.sum(*own), strict=True)
+        ):
+            schedule = warm_then_fall(round_.fraction((step + 0.5) / steps))
+            total += self.step((batch, self.draw_noise(round_.rng)), predictions, schedule)
+        return Loss(total.item(), sum(own))

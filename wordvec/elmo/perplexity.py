@@ -1,0 +1,68 @@
+"""Exact perplexity on held-out text, in each direction, beside the unigram model's."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from wordvec.corpus.corpus import Corpus
+from wordvec.corpus.sample import sample_sentences
+from wordvec.corpus.vocabulary import Vocabulary
+from wordvec.corpus.windows import Windows
+from wordvec.elmo.encoder import Encoder
+from wordvec.elmo.language_model import BOUNDARY, FIRST_WORD
+
+_MOST_TOKENS = {"cpu": 20_000, "cuda": 500_000}
+_LOGITS_AT_ONCE = {"cpu": 1 << 22, "cuda": 1 << 28}
+
+
+def _next_targets(targets: np.ndarray, sentences: Windows) -> np.ndarray:
+    """(2, tokens): what each direction predicts after reading a token."""
+    following = np.stack([np.roll(targets, -1), np.roll(targets, 1)])
+    following[0, sentences.bounds[1:] - 1] = following[1, sentences.bounds[:-1]] = BOUNDARY
+    return following
+
+
+def _surprise(hidden: Tensor, targets: Tensor, softmax: Tensor) -> np.ndarray:
+    """Each direction's summed loss for (2, rows, projection) and (2, rows)."""
+    rows = max(16, _LOGITS_AT_ONCE[hidden.device.type] // (2 * len(softmax)))
+    total = np.zeros(2)
+    for h, t in zip(hidden.split(rows, 1), targets.split(rows, 1), strict=True):
+        logits = torch.nn.functional.pad(h, (0, 1), value=1) @ softmax.T
+        total -= logits.log_softmax(2).gather(2, t[..., None]).sum((1, 2)).cpu().numpy()
+    return total
+
+
+@torch.no_grad()
+def held_out_perplexity(
+    encoder: Encoder, softmax: Tensor, counts: np.ndarray, vocabulary: Vocabulary, corpus: Corpus
+) -> dict[str, float]:
+    """Empty if the corpus holds nothing out. `counts` are the unigram model's."""
+    if not corpus.holds_out:
+        return {}
+    device = encoder.device
+    softmax = softmax.to(device)
+    losses, seen = np.zeros(2), np.zeros(len(counts))
+    for types, sentences in sample_sentences(corpus, "held_out", _MOST_TOKENS[device.type]):
+        targets = vocabulary.find(types).astype(np.int64)[sentences.tokens] + FIRST_WORD
+        firsts = torch.from_numpy(
+            targets[np.stack([sentences.bounds[:-1], sentences.bounds[1:] - 1])]
+        )
+        losses += _surprise(
+            encoder.first_outputs.expand(2, len(sentences), -1), firsts.to(device), softmax
+        )
+        following = torch.from_numpy(_next_targets(targets, sentences)).to(device)
+        for tokens, vectors in encoder.stretches(types.to_pylist(), sentences):
+            losses += _surprise(vectors[-1], following.gather(1, tokens), softmax)
+        seen += np.bincount(targets, minlength=len(counts))
+        seen[BOUNDARY] += len(sentences)
+    # The corpus does not count its sentences, so the unigram model is told their true share.
+    ends = seen[BOUNDARY] / seen.sum()
+    unigram = np.append(ends, (1 - ends) * counts[1:] / counts[1:].sum())
+    forward, backward = np.exp(losses / seen.sum()).tolist()
+    return {
+        "perplexity": (forward * backward) ** 0.5,
+        "perplexity_forward": forward,
+        "perplexity_backward": backward,
+        "perplexity_unigram": float(np.exp(-(seen @ np.log(unigram)) / seen.sum())),
+        "held_out_predictions": float(seen.sum()),
+    }
