@@ -1,0 +1,1 @@
+"""From token vectors to text vectors, their stored collections, and search."""

@@ -1,0 +1,161 @@
+"""A vectors folder: the current rows, the model that made them, and what changed when."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import pyarrow as pa
+
+from wordvec.retrieval.settings import Unit
+from wordvec.storage.files import local_path
+from wordvec.storage.manifest import Manifest, Record
+from wordvec.storage.tables import read_table
+from wordvec.training.model_folder import ModelFolder
+
+if TYPE_CHECKING:
+    import pyarrow.dataset as ds
+
+REMEMBERED_GENERATIONS = 30
+
+
+class Space(Record):
+    """All that decides a document's rows. If it changes, everything is embedded again."""
+
+    model_id: str
+    dim: int
+    dtype: str
+    unit: Unit
+    chunk_tokens: int | None
+    text_columns: tuple[str, ...]
+    keep: tuple[str, ...]
+
+    @property
+    def row_key(self) -> list[str]:
+        return ["id"] if self.unit == "document" else ["id", "part"]
+
+
+class Part(Record):
+    """One file of rows. A file of the same name under `terms` has each row's words."""
+
+    name: str
+    rows: int
+
+
+class Counts(Record):
+    """input_rows = embedded + unchanged + repeats + superseded + marked_deleted + rejected"""
+
+    input_rows: int
+    embedded: int
+    unchanged: int
+    repeats: int
+    superseded: int
+    marked_deleted: int
+    rejected: int
+    documents: int
+    rows: int
+    upserts: int
+    deletes: int
+
+
+class Generation(Record):
+    number: int
+    cursor: str
+    changes: str
+    reload: bool
+    """Whether it began a new space, so that an index cannot reach it by applying changes."""
+
+
+class CollectionManifest(Manifest):
+    NOUN = "vectors"
+    VERSION = 1
+
+    generation: int
+    model: str
+    model_source: str
+    """Where the model came from: a folder or an exact registered version."""
+    space: Space
+    vectors: str
+    terms: str
+    parts: tuple[Part, ...]
+    index: str
+    """A row for each document, in the order of the parts' rows: `id`, `digest`, `rows`."""
+    changes: str
+    rejected: str
+    counts: Counts
+    history: tuple[Generation, ...]
+    retained: tuple[str, ...] = ()
+    """The generation before, kept so that a reader that is under way can finish."""
+
+    def own_paths(self) -> tuple[str, ...]:
+        return self.model, self.vectors, self.terms, self.index
+
+    def paths(self) -> set[str]:
+        return {
+            *self.own_paths(),
+            self.rejected,
+            *self.retained,
+            *(g.changes for g in self.history),
+        }
+
+
+class Changes(NamedTuple):
+    cursor: str
+    """Store it once the changes are applied, and pass it as `since` next time."""
+    reload: bool
+    """If true, start from an empty index: `upserts` holds every row."""
+    upserts: "ds.Dataset"
+    deletes: pa.Table
+    """`id`, and `part` for units below a document."""
+
+
+@dataclass(frozen=True)
+class Collection:
+    folder: Path
+    manifest: CollectionManifest
+
+    @classmethod
+    def open(cls, path: str | Path) -> "Collection":
+        folder = local_path(path)
+        return cls(folder, CollectionManifest.read(folder))
+
+    @property
+    def model(self) -> ModelFolder:
+        return ModelFolder.open(self.folder / self.manifest.model)
+
+    def vectors_path(self, part: Part) -> Path:
+        return self.folder / self.manifest.vectors / part.name
+
+    def terms_path(self, part: Part) -> Path:
+        return self.folder / self.manifest.terms / part.name
+
+    def dataset(self) -> "ds.Dataset":
+        import pyarrow.dataset as ds
+
+        return ds.dataset(
+            [str(self.vectors_path(part)) for part in self.manifest.parts], format="parquet"
+        )
+
+    def changes(self, since: str | None) -> Changes:
+        """What brings an index from the generation with the cursor `since` to the current one."""
+        import pyarrow.compute as pc
+
+        history, key, rows = self.manifest.history, self.manifest.space.row_key, self.dataset()
+        cursors, nothing = (
+            [generation.cursor for generation in history],
+            rows.schema.empty_table().select(key),
+        )
+        missed = history[cursors.index(since) + 1 :] if since in cursors else None
+        if missed is None or any(generation.reload for generation in missed):
+            return Changes(cursors[-1], True, rows, nothing)
+        if not missed:
+            return Changes(cursors[-1], False, rows.filter(pc.scalar(False)), nothing)
+        listed = pa.concat_tables(
+            read_table(self.folder / generation.changes) for generation in missed
+        )
+        latest = listed.group_by(key, use_threads=False).aggregate([("change", "last")])
+        deleted = pc.equal(latest["change_last"], "delete")
+        # A changed document has all its rows listed, so its id is enough to find them.
+        upserted = pc.field("id").isin(latest.filter(pc.invert(deleted))["id"].combine_chunks())
+        return Changes(
+            cursors[-1], False, rows.filter(upserted), latest.filter(deleted).select(key)
+        )

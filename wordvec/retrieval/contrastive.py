@@ -1,0 +1,208 @@
+"""Tuning without labels: a short span cut from a document learns to find the rest of it."""
+
+import os
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from wordvec.corpus.vocabulary import Lookup, Vocabulary
+from wordvec.corpus.windows import Windows, offsets_of, spread
+from wordvec.retrieval.cbow_model import CbowModel
+from wordvec.retrieval.elmo_model import ElmoModel
+from wordvec.retrieval.embedder import Embedder
+from wordvec.retrieval.pooling import Pooling, frequency_weights
+from wordvec.retrieval.settings import TuneSettings
+from wordvec.text.tokenizer import fold
+from wordvec.training.group import Group
+from wordvec.training.loop import Loss, Round
+from wordvec.training.order import Reading
+from wordvec.training.rows import RowAdagrad, RowTable
+from wordvec.training.stepper import Stepper, warm_then_fall
+
+E = lambda k, v: float(os.environ.get(k, v))
+_SHORTEST_DOCUMENT = 4
+_FEATURE_VALUES = 1 << 27  # of one round's token vectors
+
+
+class Bags(NamedTuple):
+    """Bag `i` holds the tokens `bounds[i]:bounds[i + 1]`."""
+
+    features: Tensor  # (rows, layers * dim), centred
+    feature_rows: Tensor  # (tokens,)
+    types: Tensor  # (tokens,)
+    bounds: Tensor
+
+
+class Pooler(nn.Module):
+    """The formula of `pooling.py`. A table row ends with the log of a factor on its weight."""
+
+    def __init__(self, words: int, mix: np.ndarray, dim: int, temperature: float) -> None:
+        super().__init__()
+        self.table = RowTable(torch.randn(words, dim + 1) * E("TI", 0.0))
+        self.table.weight[:, -1] = 0
+        self.mix = nn.Parameter(torch.tensor(mix))
+        self.projection = nn.Parameter(torch.eye(dim))
+        self._temperature = temperature
+
+    def forward(self, rows: Tensor, weights: Tensor, spans: Bags, rests: Bags) -> Tensor:
+        """`rows` and `weights` are each type's; the row of a type outside the table is -1."""
+        learned = self.table(rows.clamp(min=0)) * (rows >= 0)[:, None]
+        weights, table = weights * (learned[:, -1] * E("WL", 1)).exp(), learned[:, :-1].contiguous()
+        queries, documents = (self._pool(bags, weights, table) for bags in (spans, rests))
+        answers = torch.arange(len(queries), device=rows.device)
+        return functional.cross_entropy(
+            queries @ documents.T / self._temperature, answers, reduction="sum"
+        )
+
+    def _pool(self, bags: Bags, weights: Tensor, table: Tensor) -> Tensor:
+        def sums(matrix: Tensor, rows: Tensor) -> Tensor:
+            return functional.embedding_bag(
+                rows, matrix, bags.bounds[:-1], mode="sum", per_sample_weights=token_weights
+            )
+
+        token_weights = weights.index_select(0, bags.types)
+        layers = sums(bags.features, bags.feature_rows).unflatten(1, (len(self.mix), -1))
+        return functional.normalize(self.mix @ layers @ self.projection + sums(table, bags.types))
+
+
+class _Text(NamedTuple):
+    """A round's documents, looked up once for all its steps."""
+
+    types: list[str]
+    rows: np.ndarray
+    weights: np.ndarray
+    windows: Windows
+    features: Tensor
+    """A row for each type with CBOW, for each token with ELMo."""
+
+
+class ContrastiveLearner(Stepper):
+    module: Pooler
+
+    def __init__(
+        self,
+        embedder: Embedder,
+        words: Vocabulary,
+        lookup: Lookup,
+        settings: TuneSettings,
+        corpus_tokens: int,
+        passes: int,
+        group: Group,
+    ) -> None:
+        assert settings.learning_rate is not None
+        self._embedder, self._words, self._lookup = embedder, words, lookup
+        self._batch_documents, self._passes = settings.batch_documents, passes
+        self._weights = frequency_weights(words.counts)
+        self._contextual = isinstance(embedder, ElmoModel)
+        centre = embedder.pooling.centre
+        self._centre = torch.tensor(centre.ravel(), device=group.device)
+        # Features are scaled to a spread of 1, so that one learning rate suits every model.
+        sample = embedder.layers([words.words[:2000:4]])[0]
+        self._scale = E("FS", 1) / max(1e-6, float((sample - centre[:, None]).std()))
+        pooler = Pooler(len(words), embedder.pooling.mix, embedder.dim, settings.temperature).to(
+            group.device
+        )
+        table = RowAdagrad(pooler.table, rate=settings.learning_rate, start=E("TS", 1e-6))
+        super().__init__(
+            pooler, group, rate=settings.learning_rate * E("DR", 0.005), tables=[table]
+        )
+        self.reading = Reading("all", lookup.rows_in_shard, sentences=self._contextual)
+        # No round is longer than an epoch, so that a document never competes with itself.
+        most = _FEATURE_VALUES // centre.size if self._contextual else 1 << 20
+        self.step_tokens = self.round_tokens = max(1, min(most, corpus_tokens // group.size))
+
+    def train(self, round_: Round) -> Loss:
+        text = self._look_up(round_.windows)
+        usable = np.flatnonzero(text.windows.lengths >= _SHORTEST_DOCUMENT)
+        steps = max(
+            1, round(self.group.sum(len(usable))[0] / self.group.size / self._batch_documents)
+        )
+        batches = [
+            b
+            for _ in range(self._passes)
+            for b in np.array_split(round_.rng.permutation(usable), steps)
+        ]
+        total = torch.zeros((), device=self.group.device)
+        for step, (chosen, count) in enumerate(
+            zip(batches, self.group.sum(*map(len, batches)), strict=True)
+        ):
+            schedule = warm_then_fall(round_.fraction((step + 0.5) / len(batches)))
+            total += self.step(self._batch(text, chosen, round_.rng), count, schedule)
+        return Loss(total.item(), len(usable) * self._passes)
+
+    def _look_up(self, rows: Windows) -> _Text:
+        distinct, ids = np.unique(rows.tokens, return_inverse=True)
+        types, positions = self._lookup.resolve(distinct)
+        is_word = np.array([fold(type_) is not None for type_ in types], bool)
+        weights = np.where(positions >= 0, self._weights[positions], is_word).astype(np.float32)
+        windows = rows.with_tokens(ids)
+        return _Text(
+            types, positions.astype(np.int64), weights, windows, self._features(types, windows)
+        )
+
+    def _features(self, types: list[str], windows: Windows) -> Tensor:
+        if isinstance(self._embedder, ElmoModel):
+            layers = self._embedder.encoder.token_layers(types, windows.sentences())
+            return layers.transpose(0, 1).flatten(1).sub_(self._centre).mul_(self._scale)
+        vectors, known = map(
+            self._tensor, self._embedder.word_vectors([fold(t) or t for t in types])
+        )
+        return (vectors - self._centre) * (known[:, None] * self._scale)
+
+    def _batch(
+        self, text: _Text, chosen: np.ndarray, rng: np.random.Generator
+    ) -> tuple[Tensor, Tensor, Bags, Bags]:
+        starts, lengths = text.windows.bounds[chosen], text.windows.lengths[chosen]
+        sizes = np.minimum(
+            rng.integers(int(E("S0", 6)), int(E("S1", 16)) + 1, len(chosen)), lengths // 2
+        )
+        offsets = rng.integers(0, lengths - sizes + 1)
+        span = spread(starts + offsets, sizes)
+        # Now and then the span stays in its document, as the words of real queries often do.
+        gaps = sizes * (rng.random(len(chosen)) >= E("STAY", 0.1))
+        runs = (
+            np.stack([starts, starts + offsets + gaps], 1),
+            np.stack([offsets, lengths - offsets - gaps], 1),
+        )
+        rest = spread(*(run.ravel() for run in runs))
+
+        ids = text.windows.tokens
+        used, types = np.unique(ids[np.concatenate([span, rest])], return_inverse=True)
+        span_bounds = offsets_of(sizes)
+        span_features, span_rows, rest_rows = text.features, ids[span], ids[rest]
+        if self._contextual:  # like a query, a span is read without its surroundings
+            distinct, local = np.unique(ids[span], return_inverse=True)
+            alone = Windows(local, span_bounds, np.zeros(len(span), bool))
+            span_features = self._features([text.types[i] for i in distinct], alone)
+            span_rows, rest_rows = np.arange(len(span)), rest
+        return (
+            self._tensor(text.rows[used]),
+            self._tensor(text.weights[used]),
+            Bags(span_features, *map(self._tensor, (span_rows, types[: len(span)], span_bounds))),
+            Bags(
+                text.features,
+                *map(self._tensor, (rest_rows, types[len(span) :], offsets_of(lengths - gaps))),
+            ),
+        )
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.group.device)
+
+    def pooling(self) -> Pooling:
+        """What has been learned."""
+        learned, mix, projection = (
+            t.detach().cpu().numpy()
+            for t in (self.module.table.weight, self.module.mix, self.module.projection)
+        )
+        centre, table = self._embedder.pooling.centre, learned[:, :-1].copy()
+        weights = self._weights * np.exp(learned[:, -1] * E("WL", 1))
+        pooling = Pooling(
+            self._words, weights, centre, mix, projection * np.float32(self._scale), table
+        )
+        if isinstance(self._embedder, CbowModel):
+            vectors, known = self._embedder.word_vectors(self._words.words)
+            table += pooling.project(vectors * mix, known.astype(np.float32))
+        return pooling

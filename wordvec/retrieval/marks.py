@@ -1,0 +1,52 @@
+"""The values of `--version-column` and `--deleted-column`, however a file spells them."""
+
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+import pyarrow as pa
+
+VERSION_TYPE = pa.decimal128(38, 9)
+
+_TRUTH = {
+    **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True),
+    **dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "", "none", "null", "nan"], False),
+}
+
+
+def is_deleted(value: Any) -> bool:
+    """True, or the date of the deletion. Raises `ValueError` for anything unclear."""
+    truth = _TRUTH.get(str(value).strip().lower())
+    if truth is None:
+        try:
+            _moment(value)
+        except ValueError:
+            raise ValueError(
+                f"the deleted column holds {value!r}, not true, false or a date"
+            ) from None
+    return truth is not False
+
+
+def _moment(value: Any) -> datetime:
+    moment = value if isinstance(value, datetime) else datetime.fromisoformat(str(value).strip())
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def version_of(value: Any) -> Decimal:
+    """A number that orders versions: the value itself, or a date's seconds since 1970."""
+    try:
+        if not isinstance(value, date):
+            number = Decimal(str(value))
+            if number.is_finite() and abs(number) < 10**19:
+                return round(number, 9)
+    except InvalidOperation:
+        pass
+    try:
+        return (
+            Decimal((_moment(value) - datetime.fromtimestamp(0, UTC)) // timedelta(microseconds=1))
+            / 10**6
+        )
+    except ValueError:
+        raise ValueError(
+            f"the version column holds {value!r}, not a number or an ISO date"
+        ) from None
