@@ -1,0 +1,24 @@
+"""How well a model fits a corpus."""
+
+from wordvec.corpus.corpus import Corpus
+from wordvec.corpus.vocabulary import count_vocabulary
+from wordvec.retrieval.embedder import Embedder
+
+
+def corpus_fit(corpus: Corpus, model: Embedder) -> dict[str, float]:
+    """The share of the corpus's words that the model has seen, and ELMo's held-out perplexity."""
+    model.model.require_tokenizer(corpus.manifest.tokenizer)
+    words = count_vocabulary(corpus, "word")
+    known = model.pooling.words.find(words.table["word"]) >= 0
+    result = {"known_words": float(words.counts[known].sum() / max(1, words.counts.sum()))}
+    if model.model.has("softmax"):
+        import torch
+
+        from wordvec.elmo.perplexity import held_out_perplexity
+        from wordvec.retrieval.elmo_model import ElmoModel
+
+        assert isinstance(model, ElmoModel)
+        softmax = model.model.tensors("softmax")
+        weight, types = torch.from_numpy(softmax["weight"]), model.model.vocabulary()
+        result |= held_out_perplexity(model.encoder, weight, softmax["counts"], types, corpus)
+    return result

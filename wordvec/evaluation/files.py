@@ -1,0 +1,66 @@
+"""The small tables and record files that evaluation sets come in."""
+
+import csv
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from wordvec.errors import UserError
+from wordvec.text.streams import read_lines
+
+R = TypeVar("R", bound=BaseModel)
+
+
+def read_rows(path: Path, width: int) -> Iterator[tuple[int, list[str]]]:
+    """Each line's number and fields, without comments and empty rows.
+
+    Fields are separated by the first of tab, semicolon and comma that gives `width` of them on
+    most lines, or else by white space.
+    """
+    lines = [
+        (n, line)
+        for n, line in enumerate(read_lines(path), 1)
+        if line.strip(" \t,;") and line[0] not in "#:"
+    ]
+    fitting = (
+        d for d in "\t;," if 2 * sum(line.count(d) >= width - 1 for _, line in lines) >= len(lines)
+    )
+    delimiter = next(fitting, None)
+    for number, line in lines:
+        fields = (
+            next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+            if delimiter
+            else line.split()
+        )
+        yield number, [field.strip() for field in fields if field.strip()]
+
+
+def read_scored_pairs(path: Path) -> list[tuple[str, str, float]]:
+    """Rows of two names and a number. Lines above the first such row are a title or a header."""
+    pairs: list[tuple[str, str, float]] = []
+    for number, fields in read_rows(path, 3):
+        try:
+            pairs.append((fields[0], fields[1], float(fields[2].replace(",", "."))))
+        except (IndexError, ValueError):
+            if pairs:
+                raise UserError(f"{path}, line {number}: expected two names and a score.") from None
+    if not pairs:
+        raise UserError(f"{path} has no line with two names and a score.")
+    return pairs
+
+
+def read_records(path: Path, kind: type[R]) -> list[R]:
+    records = []
+    for number, line in enumerate(read_lines(path), 1):
+        try:
+            if line.strip():
+                records.append(kind.model_validate_json(line))
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = "".join(f"{key}: " for key in first["loc"])
+            raise UserError(f"{path}, line {number}: {where}{first['msg']}.") from None
+    if not records:
+        raise UserError(f"{path} is empty.")
+    return records

@@ -1,0 +1,105 @@
+"""Running the tests that a user asked for. All their files are read before any is run."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from wordvec.corpus.corpus import Corpus
+from wordvec.errors import TooSmallError
+from wordvec.evaluation.analogy import analogy_accuracy, read_analogies
+from wordvec.evaluation.corpus import corpus_fit
+from wordvec.evaluation.files import read_scored_pairs
+from wordvec.evaluation.retrieval import read_retrieval_set, retrieval_quality
+from wordvec.evaluation.senses import read_senses, sense_accuracy
+from wordvec.evaluation.settings import EvaluateSettings
+from wordvec.evaluation.similarity import similarity_correlation
+from wordvec.evaluation.tagging import read_tagged, tagging_accuracy
+from wordvec.evaluation.wic import read_wic, wic_accuracy
+from wordvec.retrieval.embedder import Embedder
+from wordvec.storage.files import content_key, key_of, local_path
+from wordvec.storage.manifest import Manifest
+
+Test = Callable[[Embedder], dict[str, float]]
+
+
+class Report(Manifest):
+    NOUN = "evaluation"
+    VERSION = 1
+
+    results: dict[str, dict[str, float]]
+    """By `kind/name of the file`."""
+    skipped: dict[str, str]
+
+    def paths(self) -> set[str]:
+        return set()
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return {
+            f"{test}/{name}": v
+            for test, values in self.results.items()
+            for name, v in values.items()
+        }
+
+
+def _analogies(questions: list[list[str]], limit: int, model: Embedder) -> dict[str, float]:
+    words = (model.model.vocabulary() if model.model.has("vectors") else model.pooling.words).words[
+        :limit
+    ]
+    return analogy_accuracy(questions, words, model.word_vectors(words)[0])
+
+
+def _similarities(pairs: list[tuple[str, str, float]], model: Embedder) -> dict[str, float]:
+    return similarity_correlation(pairs, model.word_vectors)
+
+
+def _read_tests(settings: EvaluateSettings) -> Iterator[tuple[str, Path, Test]]:
+    for path in map(local_path, settings.analogy):
+        yield "analogy", path, partial(_analogies, read_analogies(path), settings.analogy_words)
+    for path in map(local_path, settings.similarity):
+        yield "similarity", path, partial(_similarities, read_scored_pairs(path))
+    for path in map(local_path, settings.retrieval):
+        yield "retrieval", path, partial(retrieval_quality, read_retrieval_set(path))
+    if settings.tagging:
+        train, test = map(local_path, settings.tagging)
+        yield "tagging", test, partial(tagging_accuracy, read_tagged(train), read_tagged(test))
+    for path in map(local_path, settings.senses):
+        yield "senses", path, partial(sense_accuracy, *read_senses(path))
+    for path in map(local_path, settings.wic):
+        yield "wic", path, partial(wic_accuracy, read_wic(path))
+    if settings.corpus:
+        yield (
+            "corpus",
+            local_path(settings.corpus),
+            partial(corpus_fit, Corpus.open(settings.corpus)),
+        )
+
+
+class Evaluation:
+    def __init__(self, settings: EvaluateSettings) -> None:
+        self.tests: dict[str, Test] = {}
+        self._settings = settings
+        for kind, path, test in _read_tests(settings):
+            name = f"{kind}/{path.name.partition('.')[0]}"
+            self.tests[f"{name}_{len(self.tests)}" if name in self.tests else name] = test
+
+    def inputs(self, model_id: str) -> str:
+        s = self._settings
+        paths = map(
+            local_path, (*s.analogy, *s.similarity, *s.retrieval, *s.tagging, *s.senses, *s.wic)
+        )
+        files = [
+            file for path in paths for file in (path, *sorted(path.rglob("*"))) if file.is_file()
+        ]
+        return key_of(
+            model_id, s, content_key(*files), s.corpus and Corpus.open(s.corpus).fingerprint
+        )
+
+    def run(self, model: Embedder) -> Report:
+        results, skipped = {}, {}
+        for name, test in self.tests.items():
+            try:
+                results[name] = test(model)
+            except TooSmallError as reason:
+                skipped[name] = str(reason)
+        return Report(inputs=self.inputs(model.model.manifest.id), results=results, skipped=skipped)

@@ -1,0 +1,139 @@
+"""Search quality on a collection in the BEIR layout, beside BM25, TF-IDF and LSA."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field
+
+from wordvec.cbow.vectors import unit_length
+from wordvec.errors import UserError
+from wordvec.evaluation.files import read_records, read_scored_pairs
+from wordvec.retrieval.embedder import Embedder
+from wordvec.retrieval.search import K1, B, best_first, fuse
+from wordvec.retrieval.units import batches
+from wordvec.text.tokenizer import Tokenizer, fold
+
+Scorer = Callable[[slice], np.ndarray]
+"""Scores (queries, documents) for some of the queries."""
+
+_SCORES_AT_ONCE = 1 << 23
+
+
+class _Text(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
+
+    id: str = Field(validation_alias=AliasChoices("_id", "id"))
+    title: str | None = None
+    text: str | None
+
+
+class RetrievalSet(NamedTuple):
+    documents: list[str]
+    queries: list[str]
+    gains: list[dict[int, float]]
+    """For each query, its relevant documents' grades. Those not in the corpus have negative keys."""
+
+
+def _find(folder: Path, *names: str) -> Path:
+    for name in names:
+        if found := sorted(folder.glob(f"{name}*")):
+            return found[0]
+    raise UserError(f"{folder} is not in the BEIR layout: it has no {names[0]}.")
+
+
+def read_retrieval_set(folder: Path) -> RetrievalSet:
+    documents = read_records(_find(folder, "corpus.jsonl"), _Text)
+    queries = {
+        query.id: query.text or "" for query in read_records(_find(folder, "queries.jsonl"), _Text)
+    }
+    rows = {document.id: row for row, document in enumerate(documents)}
+    gains: dict[str, dict[int, float]] = {}
+    for query, document, grade in read_scored_pairs(
+        _find(folder, "qrels/test.tsv", "qrels/dev.tsv")
+    ):
+        if grade > 0 and query in queries:
+            gains.setdefault(query, {})[rows.setdefault(document, -len(rows))] = grade
+    if not any(row >= 0 for grades in gains.values() for row in grades):
+        raise UserError(f"{folder}: no judgement matches both a query's id and a document's.")
+    texts = ["\n\n".join(filter(None, (d.title, d.text))) for d in documents]
+    return RetrievalSet(texts, [queries[query] for query in gains], list(gains.values()))
+
+
+def words_of(texts: Sequence[str], tokenizer: Tokenizer) -> list[list[str]]:
+    result = []
+    for batch in batches(texts, 1 << 22):
+        tokens = tokenizer.tokenize(texts[batch])
+        words = np.array([fold(type_) for type_ in tokens.types], object)[tokens.ids]
+        result += [list(filter(None, text)) for text in np.split(words, tokens.bounds[1:-1])]
+    return result
+
+
+def bm25_scorer(documents: list[list[str]], queries: list[list[str]]) -> Scorer:
+    import bm25s
+
+    index = bm25s.BM25(k1=K1, b=B, method="lucene")
+    index.index(documents, show_progress=False)
+    nothing = np.zeros(len(documents), np.float32)
+    return lambda some: np.stack([index.get_scores(q) if q else nothing for q in queries[some]])
+
+
+def cosine_scorer(documents: np.ndarray, queries: np.ndarray) -> Scorer:
+    return lambda some: queries[some] @ documents.T
+
+
+def _tfidf_and_lsa(
+    documents: list[list[str]], queries: list[list[str]], dim: int
+) -> dict[str, Scorer]:
+    from sklearn.decomposition import TruncatedSVD
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    weighting = TfidfVectorizer(analyzer=list, sublinear_tf=True, dtype=np.float32)
+    sparse_documents = weighting.fit_transform(documents)
+    sparse_queries, columns = weighting.transform(queries), sparse_documents.T.tocsr()
+    svd = TruncatedSVD(min(dim, *sparse_documents.shape), random_state=0).fit(sparse_documents)
+    dense = (unit_length(svd.transform(matrix)) for matrix in (sparse_documents, sparse_queries))
+    return {
+        "tfidf": lambda some: (sparse_queries[some] @ columns).toarray(),
+        "lsa": cosine_scorer(*dense),
+    }
+
+
+def per_query(scorer: Scorer, data: RetrievalSet) -> np.ndarray:
+    """(queries, 3): nDCG@10, recall@100, and the reciprocal rank within the first 100."""
+    discounts = 1 / np.log2(np.arange(2, 12))
+    step, results = max(1, _SCORES_AT_ONCE // len(data.documents)), []
+    for first in range(0, len(data.queries), step):
+        some = slice(first, first + step)
+        for scores, gains in zip(scorer(some), data.gains[some], strict=True):
+            found = (
+                np.array([gains.get(row, 0) for row in best_first(scores, 100).tolist()])
+                * scores.any()
+            )
+            ideal = sorted(gains.values(), reverse=True)[:10]
+            ndcg = found[:10] @ discounts[: len(found)] / (ideal @ discounts[: len(ideal)])
+            reciprocal = 1 / (1 + (found > 0).argmax()) if found.any() else 0
+            results.append((ndcg, np.count_nonzero(found) / len(gains), reciprocal))
+    return np.array(results)
+
+
+def retrieval_quality(data: RetrievalSet, model: Embedder) -> dict[str, float]:
+    """The baselines read the same words as the model."""
+    documents, queries = (
+        words_of(texts, model.tokenizer) for texts in (data.documents, data.queries)
+    )
+    vectors = cosine_scorer(model.encode(data.documents), model.encode(data.queries))
+    bm25 = bm25_scorer(documents, queries)
+    scorers = {
+        "model": vectors,
+        "hybrid": lambda some: fuse(vectors(some), bm25(some)),
+        "bm25": bm25,
+    }
+    return {
+        f"{system}/{measure}": float(value)
+        for system, scorer in (scorers | _tfidf_and_lsa(documents, queries, model.dim)).items()
+        for measure, value in zip(
+            ("ndcg_at_10", "recall_at_100", "mrr"), per_query(scorer, data).mean(0), strict=True
+        )
+    }
