@@ -15,6 +15,9 @@ def _listed(value: Any) -> Any:
 Strings = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 """A list of strings, which may be written as a single one."""
 
+NAME = r"^\w[\w.\-]*$"
+"""What a workflow or a registered model may be called."""
+
 
 class Settings(BaseModel):
     """Checked when built. The line of text under each field is its help."""

@@ -28,6 +28,13 @@ def unit_length(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), np.float32(1e-30))
 
 
+def nearest(words: Sequence[str], scores: np.ndarray, own: int, top: int) -> list[Neighbour]:
+    """The words with the highest scores, except the one in row `own`."""
+    best = np.argpartition(-scores, min(top, len(scores) - 1))[: top + 1]
+    ranked = best[np.argsort(-scores[best], kind="stable")].tolist()
+    return [Neighbour(words[i], float(scores[i])) for i in ranked if i != own][:top]
+
+
 class WordVectors:
     def __init__(self, model: ModelFolder) -> None:
         tensors = model.tensors("vectors")
@@ -70,10 +77,7 @@ class WordVectors:
     def most_similar(self, word: str, top: int = 10) -> list[Neighbour]:
         """The other words whose vectors have the highest cosine with this one's."""
         scores = self.vectors @ unit_length(self[word]) / self._lengths
-        own = self._row(word)
-        best = np.argpartition(-scores, min(top, len(scores) - 1))[: top + 1]
-        ranked = best[np.argsort(-scores[best], kind="stable")].tolist()
-        return [Neighbour(self.words[i], float(scores[i])) for i in ranked if i != own][:top]
+        return nearest(self.words, scores, self._row(word), top)
 
     @cached_property
     def _lengths(self) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The work of `prepare`, without Ray: what one task does, and how the tasks become a corpus."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from wordvec.storage.manifest import Record
 from wordvec.storage.output import Output
 from wordvec.storage.tables import write_table
 from wordvec.text.documents import Reject, read_documents
-from wordvec.text.rejects import gather_rejects, lines_before, rejects_table
+from wordvec.text.rejects import check_rejects, gather_rejects, lines_before, rejects_table
 from wordvec.text.settings import ReadSettings
 from wordvec.text.sources import PIECE_BYTES, Piece
 from wordvec.text.tokenizer import Tokenizer
@@ -104,7 +104,9 @@ def build_corpus(
     )
     if not manifest.shards:
         raise UserError("the input is empty: its documents hold no tokens.")
-    parts: Iterable[tuple[Path, int]] = ((output.folder / p, n) for p, n in rejects.items())
+    parts = [(output.folder / path, offset) for path, offset in rejects.items()]
+    rows = manifest.rejected_rows + sum(shard.documents for shard in manifest.shards)
+    check_rejects(manifest.rejected_rows, rows, parts, tasks[0].reading.max_rejected)
     gather_rejects(output.folder / manifest.rejected, parts)
     output.commit(manifest)
     return Corpus(output.folder, manifest)

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from wordvec.corpus.shard import Shard
-from wordvec.storage.files import key_of, local_path
+from wordvec.storage.files import key_of
 from wordvec.storage.manifest import Manifest
+from wordvec.storage.paths import locate
 from wordvec.text.tokenizer import Tokenizer
 
 Part = Literal["all", "training", "held_out"]
@@ -43,7 +44,7 @@ class Corpus:
 
     @classmethod
     def open(cls, path: str | Path) -> "Corpus":
-        folder = local_path(path)
+        folder = locate(path)
         return cls(folder, CorpusManifest.read(folder))
 
     @property

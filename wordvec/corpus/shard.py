@@ -11,9 +11,9 @@ import pyarrow.parquet as pq
 import xxhash
 
 from wordvec.corpus.windows import WINDOW_TOKENS, Windows, as_binary, cut_runs, from_binary
-from wordvec.storage.files import key_of, replacing, stored
+from wordvec.storage.files import key_of, replacing
 from wordvec.storage.manifest import Record
-from wordvec.storage.tables import write_table
+from wordvec.storage.tables import open_parquet, write_table
 from wordvec.text.sentences import sentence_ends
 from wordvec.text.tokenizer import Tokenizer, fold
 
@@ -88,13 +88,29 @@ def write_shard(folder: Path, texts: Sequence[str], tokenizer: Tokenizer) -> Sha
     hashes = _hashes(texts)
     documents = hashes[np.searchsorted(tokens.bounds, windows.bounds[:-1], "right") - 1]
     held = _is_held_out(windows, tokens.types)
+    types = {
+        "type": pa.array(tokens.types, pa.large_string()),
+        "word": pa.array(map(fold, tokens.types), pa.large_string()),
+    }
+    key = key_of(xxhash.xxh3_128_hexdigest(hashes), tokenizer)
+    return store_shard(folder, key, windows, pa.table(types), documents, held, len(texts))
+
+
+def store_shard(
+    folder: Path,
+    key: str,
+    windows: Windows,
+    types: pa.Table,
+    documents: np.ndarray,
+    held: np.ndarray,
+    document_count: int,
+) -> Shard:
+    """`documents` and `held` say of each window whose it is, and whether it is held out."""
     training, held_out = (windows.take(np.flatnonzero(chosen)) for chosen in (~held, held))
     training_table = _windows_table(training, documents[~held], held_out=False)
     held_out_table = _windows_table(held_out, documents[held], held_out=True)
-
-    key = key_of(xxhash.xxh3_128_hexdigest(hashes), tokenizer)
     shard = Shard(
-        key=key, documents=len(texts), types=len(tokens.types), groups=(), held_out_groups=()
+        key=key, documents=document_count, types=len(types), groups=(), held_out_groups=()
     )
     with (
         replacing(folder / shard.windows_path) as partial,
@@ -109,29 +125,32 @@ def write_shard(folder: Path, texts: Sequence[str], tokenizer: Tokenizer) -> Sha
     ):
         groups = _write_groups(writer, training_table, training.bounds)
         held_out_groups = _write_groups(writer, held_out_table, held_out.bounds)
-    types = {
-        "type": pa.array(tokens.types, pa.large_string()),
-        "word": pa.array(map(fold, tokens.types), pa.large_string()),
-        "count": np.bincount(tokens.ids, minlength=shard.types),
-        "held_out_count": np.bincount(held_out.tokens, minlength=shard.types),
-    }
-    write_table(folder / shard.types_path, pa.table(types))
+    for name, counted in {"count": windows, "held_out_count": held_out}.items():
+        types = types.append_column(name, [np.bincount(counted.tokens, minlength=len(types))])
+    write_table(folder / shard.types_path, types)
     return shard.model_copy(update={"groups": groups, "held_out_groups": held_out_groups})
 
 
 @lru_cache(maxsize=256)
 def _footer(path: Path) -> pq.FileMetaData:
-    return pq.read_metadata(path)
+    with open_parquet(path) as file:
+        return file.metadata
+
+
+def read_documents_of(
+    folder: Path, shard: Shard, group: int | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each window of the shard, or of one row group: its document, and if it is held out."""
+    with open_parquet(folder / shard.windows_path) as file:
+        groups = range(file.num_row_groups) if group is None else [group]
+        table = file.read_row_groups(groups, ["document", "held_out"])
+    return table["document"].to_numpy(), table["held_out"].to_numpy()
 
 
 def read_group(folder: Path, shard: Shard, group: int, *, sentences: bool) -> Windows:
     """One row group's windows, as ids into the shard's types."""
-    with (
-        stored(folder / shard.windows_path) as path,
-        pq.ParquetFile(
-            path, metadata=_footer(path), pre_buffer=False, page_checksum_verification=True
-        ) as file,
-    ):
+    path = folder / shard.windows_path
+    with open_parquet(path, metadata=_footer(path), pre_buffer=False) as file:
         columns = ["tokens", "sentence_ends"] if sentences else ["tokens"]
         table = file.read_row_group(group, columns, use_threads=False)
     tokens, bounds = from_binary(table["tokens"].combine_chunks(), _TOKEN)

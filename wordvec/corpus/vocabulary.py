@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from wordvec.corpus.corpus import Corpus, Part
 from wordvec.corpus.windows import offsets_of
 from wordvec.storage.files import replacing, stored
+from wordvec.storage.paths import mapped
 from wordvec.storage.tables import read_table, write_table
 
 Unit = Literal["word", "type"]
@@ -99,7 +100,7 @@ class Lookup:
 
     def __init__(self, path: Path, corpus: Corpus) -> None:
         with stored(path):
-            table = pa.ipc.open_file(pa.memory_map(str(path))).read_all()
+            table = pa.ipc.open_file(mapped(path)).read_all()
         self._types = table["type"]
         self._positions = table["position"]
         self.first_rows = offsets_of(np.array([shard.types for shard in corpus.shards]))

@@ -16,8 +16,9 @@ from wordvec.evaluation.similarity import similarity_correlation
 from wordvec.evaluation.tagging import read_tagged, tagging_accuracy
 from wordvec.evaluation.wic import read_wic, wic_accuracy
 from wordvec.retrieval.embedder import Embedder
-from wordvec.storage.files import content_key, key_of, local_path
+from wordvec.storage.files import content_key, key_of
 from wordvec.storage.manifest import Manifest
+from wordvec.storage.paths import locate
 
 Test = Callable[[Embedder], dict[str, float]]
 
@@ -54,23 +55,23 @@ def _similarities(pairs: list[tuple[str, str, float]], model: Embedder) -> dict[
 
 
 def _read_tests(settings: EvaluateSettings) -> Iterator[tuple[str, Path, Test]]:
-    for path in map(local_path, settings.analogy):
+    for path in map(locate, settings.analogy):
         yield "analogy", path, partial(_analogies, read_analogies(path), settings.analogy_words)
-    for path in map(local_path, settings.similarity):
+    for path in map(locate, settings.similarity):
         yield "similarity", path, partial(_similarities, read_scored_pairs(path))
-    for path in map(local_path, settings.retrieval):
+    for path in map(locate, settings.retrieval):
         yield "retrieval", path, partial(retrieval_quality, read_retrieval_set(path))
     if settings.tagging:
-        train, test = map(local_path, settings.tagging)
+        train, test = map(locate, settings.tagging)
         yield "tagging", test, partial(tagging_accuracy, read_tagged(train), read_tagged(test))
-    for path in map(local_path, settings.senses):
+    for path in map(locate, settings.senses):
         yield "senses", path, partial(sense_accuracy, *read_senses(path))
-    for path in map(local_path, settings.wic):
+    for path in map(locate, settings.wic):
         yield "wic", path, partial(wic_accuracy, read_wic(path))
     if settings.corpus:
         yield (
             "corpus",
-            local_path(settings.corpus),
+            locate(settings.corpus),
             partial(corpus_fit, Corpus.open(settings.corpus)),
         )
 
@@ -78,15 +79,15 @@ def _read_tests(settings: EvaluateSettings) -> Iterator[tuple[str, Path, Test]]:
 class Evaluation:
     def __init__(self, settings: EvaluateSettings) -> None:
         self.tests: dict[str, Test] = {}
-        self._settings = settings
+        self.settings = settings
         for kind, path, test in _read_tests(settings):
             name = f"{kind}/{path.name.partition('.')[0]}"
             self.tests[f"{name}_{len(self.tests)}" if name in self.tests else name] = test
 
     def inputs(self, model_id: str) -> str:
-        s = self._settings
+        s = self.settings
         paths = map(
-            local_path, (*s.analogy, *s.similarity, *s.retrieval, *s.tagging, *s.senses, *s.wic)
+            locate, (*s.analogy, *s.similarity, *s.retrieval, *s.tagging, *s.senses, *s.wic)
         )
         files = [
             file for path in paths for file in (path, *sorted(path.rglob("*"))) if file.is_file()

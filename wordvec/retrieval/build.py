@@ -11,11 +11,9 @@ import pyarrow as pa
 from wordvec.corpus.windows import offsets_of
 from wordvec.errors import UserError
 from wordvec.retrieval.collection import (
-    REMEMBERED_GENERATIONS,
     Collection,
     CollectionManifest,
     Counts,
-    Generation,
     Part,
     Space,
 )
@@ -27,7 +25,7 @@ from wordvec.retrieval.settings import EmbedSettings
 from wordvec.storage.files import key_of, replacing
 from wordvec.storage.output import Output
 from wordvec.storage.tables import read_table, write_table
-from wordvec.text.rejects import gather_rejects, lines_before
+from wordvec.text.rejects import check_rejects, gather_rejects, lines_before
 from wordvec.text.settings import ReadSettings
 from wordvec.text.sources import PIECE_BYTES, Source, plan_tasks
 from wordvec.training.model_folder import ModelFolder
@@ -103,7 +101,6 @@ class Update:
             for t, n, r in zip(tasks, offsets, receipts, strict=True)
             if r.rejected_rows
         ]
-        gather_rejects(folder / f"rejected-{cursor}.parquet", rejects)
         counts = Counts(
             input_rows=rejected + int((scan["rows"].to_numpy() != REJECTED).sum()),
             rejected=rejected,
@@ -111,6 +108,8 @@ class Update:
             rows=int(result.index["rows"].to_numpy().sum()),
             **result.counts,
         )
+        check_rejects(rejected, counts.input_rows, rejects, self.reading.max_rejected)
+        gather_rejects(folder / f"rejected-{cursor}.parquet", rejects)
         latest = {"inputs": self.inputs, "rejected": f"rejected-{cursor}.parquet", "counts": counts}
         if base and not len(result.changes):
             manifest = base.manifest.model_copy(update=latest)
@@ -140,6 +139,7 @@ class Update:
             reading=self.reading,
             version_column=self.settings.version_column,
             deleted_column=self.settings.deleted_column,
+            extra_columns=self.settings.extra_columns,
             known_digests=folder / f"work-{key}" / f"digests-{key}.bin",
             device=device,
         )
@@ -195,16 +195,8 @@ class Update:
         *,
         reload: bool,
     ) -> CollectionManifest:
-        previous = self.output.previous
-        generation = Generation(
-            number=previous.generation + 1 if previous else 1,
-            cursor=cursor,
-            changes=f"changes-{cursor}.parquet",
-            reload=reload,
-        )
         manifest = CollectionManifest(
             inputs=self.inputs,
-            generation=generation.number,
             model=f"model-{self.space.model_id}",
             model_source=self.model_source,
             space=self.space,
@@ -212,18 +204,16 @@ class Update:
             terms=f"terms-{cursor}",
             parts=parts,
             index=f"index-{cursor}.parquet",
-            changes=generation.changes,
+            changes=f"changes-{cursor}.parquet",
             rejected=f"rejected-{cursor}.parquet",
             counts=counts,
-            history=(*(previous.history if previous else ()), generation)[-REMEMBERED_GENERATIONS:],
-            retained=previous.own_paths() if previous else (),
         )
         write_table(self.output.folder / manifest.index, result.index)
         write_table(
             self.output.folder / manifest.changes,
             result.changes.select([*self.space.row_key, "change"]),
         )
-        return manifest
+        return manifest.succeeding(self.output.previous, cursor, reload=reload)
 
 
 def _selections(

@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
 
+from wordvec.errors import UserError
 from wordvec.retrieval.settings import Unit
-from wordvec.storage.files import local_path
+from wordvec.storage.files import key_of, stored
 from wordvec.storage.manifest import Manifest, Record
-from wordvec.storage.tables import read_table
+from wordvec.storage.paths import filesystem_of, in_filesystem, locate
+from wordvec.storage.tables import read_table, write_table
 from wordvec.training.model_folder import ModelFolder
 
 if TYPE_CHECKING:
     import pyarrow.dataset as ds
 
-REMEMBERED_GENERATIONS = 30
+_REMEMBERED_GENERATIONS = 30
 
 
 class Space(Record):
@@ -69,7 +71,7 @@ class CollectionManifest(Manifest):
     NOUN = "vectors"
     VERSION = 1
 
-    generation: int
+    generation: int = 0
     model: str
     model_source: str
     """Where the model came from: a folder or an exact registered version."""
@@ -82,9 +84,11 @@ class CollectionManifest(Manifest):
     changes: str
     rejected: str
     counts: Counts
-    history: tuple[Generation, ...]
+    history: tuple[Generation, ...] = ()
     retained: tuple[str, ...] = ()
     """The generation before, kept so that a reader that is under way can finish."""
+    fallback: "CollectionManifest | None" = None
+    """The last generation of the previous model, for a rollback."""
 
     def own_paths(self) -> tuple[str, ...]:
         return self.model, self.vectors, self.terms, self.index
@@ -95,7 +99,28 @@ class CollectionManifest(Manifest):
             self.rejected,
             *self.retained,
             *(g.changes for g in self.history),
+            *((*self.fallback.own_paths(), self.fallback.rejected) if self.fallback else ()),
         }
+
+    def succeeding(
+        self, previous: "CollectionManifest | None", cursor: str, *, reload: bool
+    ) -> "CollectionManifest":
+        """These rows as the generation after `previous`."""
+        number = previous.generation + 1 if previous else 1
+        history = (
+            *(previous.history if previous else ()),
+            Generation(number=number, cursor=cursor, changes=self.changes, reload=reload),
+        )
+        fallback = previous and previous.fallback
+        if previous and previous.space.model_id != self.space.model_id:
+            fallback = previous.model_copy(update={"history": (), "retained": (), "fallback": None})
+        changes = {
+            "generation": number,
+            "history": history[-_REMEMBERED_GENERATIONS:],
+            "retained": previous.own_paths() if previous else (),
+            "fallback": fallback,
+        }
+        return self.model_copy(update=changes)
 
 
 class Changes(NamedTuple):
@@ -115,7 +140,7 @@ class Collection:
 
     @classmethod
     def open(cls, path: str | Path) -> "Collection":
-        folder = local_path(path)
+        folder = locate(path)
         return cls(folder, CollectionManifest.read(folder))
 
     @property
@@ -131,8 +156,26 @@ class Collection:
     def dataset(self) -> "ds.Dataset":
         import pyarrow.dataset as ds
 
-        return ds.dataset(
-            [str(self.vectors_path(part)) for part in self.manifest.parts], format="parquet"
+        names = [in_filesystem(self.vectors_path(part)) for part in self.manifest.parts]
+        with stored(self.folder / self.manifest.vectors):
+            return ds.dataset(names, format="parquet", filesystem=filesystem_of(self.folder))
+
+    def rolled_back(self) -> CollectionManifest:
+        """A generation with the previous model and its rows, for the caller to commit."""
+        current, earlier = self.manifest, self.manifest.fallback
+        if earlier is None:
+            raise UserError(f"{self.folder} has no previous model to go back to.")
+        cursor, key = key_of(current.history[-1].cursor, "rollback"), earlier.space.row_key
+        rows = Collection(self.folder, earlier).dataset().to_table(columns=key)
+        changes = rows.append_column("change", pa.repeat("upsert", len(rows)))
+        if current.space.row_key == key:
+            gone = self.dataset().to_table(columns=key).join(rows, key, join_type="left anti")
+            deletes = gone.append_column("change", pa.repeat("delete", len(gone)))
+            changes = pa.concat_tables([changes, deletes])
+        restored = earlier.model_copy(update={"changes": f"changes-{cursor}.parquet"})
+        write_table(self.folder / restored.changes, changes)
+        return restored.succeeding(current, cursor, reload=True).model_copy(
+            update={"fallback": None}
         )
 
     def changes(self, since: str | None) -> Changes:

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import torch
 
+from wordvec.cbow.vectors import Neighbour, nearest, unit_length
 from wordvec.corpus.corpus import Corpus
 from wordvec.corpus.sample import sample_sentences
 from wordvec.corpus.vocabulary import Vocabulary, count_vocabulary
@@ -21,6 +22,7 @@ from wordvec.training.model_folder import ModelFolder
 
 _PUNCTUATION_WEIGHT = 1e-3  # next to nothing, but with --unit token it gets its row
 _SAMPLE_TOKENS = 8000
+_NEIGHBOUR_WORDS = 30_000
 _WEIGHTED_WORDS = 100_000  # rarer ones have full weight anyway
 
 
@@ -38,7 +40,7 @@ class ElmoModel(Embedder):
         )
 
     def layers(self, sentences: Sequence[Sequence[str]]) -> list[np.ndarray]:
-        """For each list of tokens, float32 (L + 1, tokens, 2 * projection). Layer 0 has no context."""
+        """For each list of tokens, float32 (L + 1, tokens, 2 * projection)."""
         if isinstance(sentences, str) or any(isinstance(sentence, str) for sentence in sentences):
             raise TypeError("layers takes lists of tokens; make one with model.tokenize(text)")
         return self.encoder.layers(sentences)
@@ -47,6 +49,14 @@ class ElmoModel(Embedder):
         index = {word: i for i, word in enumerate(dict.fromkeys(words))}
         vectors = self.encoder.token_vectors(list(index)).cpu().numpy()
         return vectors[[index[word] for word in words]], np.ones(len(words), bool)
+
+    def most_similar(self, word: str, top: int = 10) -> list[Neighbour]:
+        """Among the corpus's commonest words, by the token encoder, which sees no context."""
+        words = self.pooling.words.top(size=_NEIGHBOUR_WORDS)
+        if not len(words):
+            raise UserError("an imported ELMo model has no list of words; tune it on a corpus.")
+        vectors = unit_length(self.word_vectors([word, *words.words])[0])
+        return nearest(words.words, vectors[1:] @ vectors[0], words.index.get(word, -1), top)
 
     def with_mix(self, mix: ScalarMix | Sequence[float]) -> Self:
         """The same network, with `encode` using this mix of layers in place of any tuning."""

@@ -12,8 +12,9 @@ from wordvec.corpus.corpus import Corpus
 from wordvec.corpus.windows import Windows
 from wordvec.retrieval.pooling import ROLES, Pooling
 from wordvec.retrieval.units import Units, batches
-from wordvec.storage.files import key_of, local_path
+from wordvec.storage.files import key_of
 from wordvec.storage.output import writing
+from wordvec.storage.paths import locate
 from wordvec.training.model_folder import ModelFolder, ModelManifest
 
 
@@ -84,6 +85,6 @@ class Embedder(ABC):
 
     def save(self, path: str | Path) -> None:
         """Store the model as a folder that `wordvec.load` and every command accept."""
-        with writing(local_path(path), ModelManifest) as output:
+        with writing(locate(path), ModelManifest) as output:
             self.model = self.write(output.folder)
             output.commit(self.model.manifest)

@@ -1,7 +1,6 @@
 """`import` and `export`: models from and for other tools."""
 
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
@@ -10,24 +9,16 @@ from wordvec.cbow.vectors import WordVectors
 from wordvec.corpus.vocabulary import Vocabulary
 from wordvec.errors import UserError
 from wordvec.retrieval.models import finish
+from wordvec.retrieval.settings import ExportFormat, ImportSettings, InitialState
 from wordvec.storage.files import content_key, key_of
 from wordvec.storage.output import writing
 from wordvec.storage.tensors import write_tensors
 from wordvec.text.tokenizer import Tokenizer
 from wordvec.training.model_folder import ModelFolder, ModelManifest
 
-ExportFormat = Literal["word2vec", "word2vec-binary", "glove", "elmo-hdf5", "projector"]
-InitialState = Literal["warmed", "zeros"]
 
-
-def import_model(
-    path: Path,
-    out: Path,
-    tokenizer: Tokenizer,
-    *,
-    encoding: str = "utf-8",
-    initial_state: InitialState = "warmed",
-) -> ModelFolder:
+def import_model(path: Path, out: Path, settings: ImportSettings) -> ModelFolder:
+    tokenizer = Tokenizer.from_settings(settings)
     if not path.exists():
         raise UserError(f"{path}: no such file or folder.")
     with writing(out, ModelManifest) as output:
@@ -36,9 +27,9 @@ def import_model(
                 f"{path}: give the folder that holds these weights and their options file."
             )
         if path.is_dir() and not (path / formats.VECTORS_TSV).exists():
-            manifest = _import_elmo(path, out, initial_state)
+            manifest = _import_elmo(path, out, settings.initial_state)
         else:
-            manifest = _import_vectors(path, out, encoding)
+            manifest = _import_vectors(path, out, settings.encoding)
         model = finish(ModelFolder(out, manifest.model_copy(update={"tokenizer": tokenizer})))
         output.commit(model.manifest)
     return model

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from wordvec.storage.files import replacing, share, stored
-from wordvec.storage.tables import read_table
+from wordvec.storage.files import replacing, share
+from wordvec.storage.tables import read_schema, read_table
 
 PART_BYTES = 64 << 20
 _GROUP_BYTES = _SMALL_BYTES = 8 << 20
@@ -32,12 +32,12 @@ class PartFiles(NamedTuple):
                     use_dictionary=False,
                     compression=compression,
                     write_statistics=["id"],
+                    write_page_checksum=True,
                     use_compliant_nested_type=False,
                 )
 
     def schema(self) -> pa.Schema:
-        with stored(self.vectors) as path:
-            return pq.read_schema(path)
+        return read_schema(self.vectors)
 
 
 class Selection(NamedTuple):

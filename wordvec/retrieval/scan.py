@@ -20,6 +20,7 @@ from wordvec.retrieval.rows import Batch, Rows, common_schema, make_rows
 from wordvec.retrieval.units import Units
 from wordvec.storage.files import key_of, stored, write_text
 from wordvec.storage.manifest import Record
+from wordvec.storage.paths import mapped
 from wordvec.storage.tables import write_table
 from wordvec.text.documents import Documents, Reject, read_documents
 from wordvec.text.rejects import rejects_table
@@ -59,14 +60,10 @@ class ScanJob:
     reading: ReadSettings
     version_column: str | None
     deleted_column: str | None
+    extra_columns: list[str]
     known_digests: Path
     """Those of the collection's documents, sorted, as raw uint64, ending with the largest number."""
     device: Device = "cpu"
-
-    @property
-    def extra_columns(self) -> list[str]:
-        wanted = (*self.space.keep, self.version_column, self.deleted_column)
-        return list(dict.fromkeys(filter(None, wanted)))
 
 
 class Receipt(Record):
@@ -82,7 +79,7 @@ class _Ledger:
 
     def __init__(self, job: ScanJob) -> None:
         self._job = job
-        self._known = np.memmap(job.known_digests, np.uint64, "r")
+        self._known = np.frombuffer(mapped(job.known_digests), np.uint64)
         self.columns: dict[str, list[Any]] = {name: [] for name in SCAN.names}
         self.places: list[tuple[Path, int]] = []
         self.rejects: list[tuple[Path, Reject]] = []
@@ -186,7 +183,7 @@ class ScanTask:
         write_table(self.path("scan"), pa.table(ledger.columns, SCAN))
         write_table(
             self.path("rejected"),
-            rejects_table(sorted(ledger.rejects, key=lambda r: (r[0], r[1].line))),
+            rejects_table(sorted(ledger.rejects, key=lambda r: (str(r[0]), r[1].line))),
         )
         receipt = Receipt(
             parts=tuple(parts), rejected_rows=len(ledger.rejects), range_lines=ledger.range_lines

@@ -5,18 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from wordvec.corpus.windows import from_binary, offsets_of
 from wordvec.errors import UserError
 from wordvec.retrieval.collection import Collection
 from wordvec.retrieval.embedder import Embedder
 from wordvec.retrieval.rows import TERM, term_hashes
-from wordvec.storage.files import stored
-from wordvec.storage.tables import arrow_of, read_table
+from wordvec.retrieval.settings import OWN_COLUMNS, SearchSettings
+from wordvec.storage.tables import arrow_of, open_parquet, read_schema, read_table
 
 K1, B = 1.5, 0.75
 """BM25's usual constants."""
+_EXCERPT = 200
 
 
 class Hit(NamedTuple):
@@ -24,6 +24,16 @@ class Hit(NamedTuple):
     score: float
     columns: dict[str, Any]
     """The row's other columns: its place in the document, and those that were kept."""
+
+    @property
+    def excerpt(self) -> str:
+        """The start of the kept columns' text, on one line."""
+        kept = (value for name, value in self.columns.items() if name not in OWN_COLUMNS)
+        text = " | ".join(str(value)[:400] for value in kept if value is not None)
+        return " ".join(text.split())[:_EXCERPT]
+
+    def as_json(self) -> dict[str, Any]:
+        return {"id": self.id} | self.columns | {"score": self.score}
 
 
 def fuse(cosines: np.ndarray, bm25: np.ndarray) -> np.ndarray:
@@ -49,7 +59,7 @@ def _columns(collection: Collection, name: str) -> Iterator[pa.Array]:
     """One column, a row group at a time."""
     for part in collection.manifest.parts:
         path = collection.terms_path(part) if name == "terms" else collection.vectors_path(part)
-        with stored(path), pq.ParquetFile(path) as file:
+        with open_parquet(path) as file:
             for group in range(file.num_row_groups):
                 yield file.read_row_group(group, [name])[name].combine_chunks()
 
@@ -91,9 +101,7 @@ def _fetch(collection: Collection, rows: np.ndarray) -> dict[int, dict[str, Any]
     found: dict[int, dict[str, Any]] = {}
     for owner in set(owners.tolist()):
         path, here = collection.vectors_path(parts[owner]), rows[owners == owner]
-        table = read_table(
-            path, [name for name in pq.read_schema(path).names if name != "embedding"]
-        )
+        table = read_table(path, [name for name in read_schema(path).names if name != "embedding"])
         found |= zip(
             here.tolist(), table.take(arrow_of(here - edges[owner])).to_pylist(), strict=True
         )
@@ -101,18 +109,18 @@ def _fetch(collection: Collection, rows: np.ndarray) -> dict[int, dict[str, Any]
 
 
 def search(
-    collection: Collection, embedder: Embedder, query: str, *, top: int = 10, hybrid: bool = False
+    collection: Collection, embedder: Embedder, query: str, settings: SearchSettings
 ) -> list[Hit]:
     """The best rows. Memory holds one row group and a few numbers for each row."""
     if not collection.manifest.counts.rows:
         return []
     vector = embedder.encode([query])[0]
     scores = _cosines(collection, vector)
-    bm25 = bm25_scores(collection, embedder.tokenize(query)) if hybrid else None
+    bm25 = bm25_scores(collection, embedder.tokenize(query)) if settings.hybrid else None
     if not vector.any() and (bm25 is None or not bm25.any()):
         raise UserError(f"the query {query!r} has no word that the model knows.")
     if bm25 is not None:
         scores = fuse(scores, bm25)
-    best = best_first(scores, top)
+    best = best_first(scores, settings.top)
     rows = _fetch(collection, best)
     return [Hit(rows[row].pop("id"), float(scores[row]), rows[row]) for row in best.tolist()]

@@ -1,13 +1,16 @@
-"""The settings of `embed` and `tune`."""
+"""The settings of `embed`, `import`, `search` and `tune`."""
 
 from typing import Literal
 
 from pydantic import Field, field_validator
 
-from wordvec.settings import Strings
+from wordvec.settings import Settings, Strings
+from wordvec.text.settings import Encoding, TokenizerSettings
 from wordvec.training.settings import Placement, TrainSettings
 
 Unit = Literal["document", "chunk", "sentence", "token"]
+ExportFormat = Literal["word2vec", "word2vec-binary", "glove", "elmo-hdf5", "projector"]
+InitialState = Literal["warmed", "zeros"]
 
 OWN_COLUMNS = ("id", "part", "start", "end", "embedding")
 
@@ -36,6 +39,29 @@ class EmbedSettings(Placement):
         for name in set(names) & set(OWN_COLUMNS):
             raise ValueError(f"'{name}' is a column that the vectors have themselves")
         return tuple(dict.fromkeys(names))
+
+    @property
+    def extra_columns(self) -> list[str]:
+        """What is read besides the text and the id."""
+        wanted = (*self.keep, self.version_column, self.deleted_column)
+        return list(dict.fromkeys(filter(None, wanted)))
+
+
+class ImportSettings(TokenizerSettings):
+    encoding: Encoding = "utf-8"
+    """The encoding of the words."""
+    initial_state: InitialState = "warmed"
+    """What ELMo's LSTMs start each sentence from: the state after some ordinary text, or zeros."""
+
+
+class TopSettings(Settings):
+    top: int = Field(10, ge=1)
+    """How many results to give."""
+
+
+class SearchSettings(TopSettings):
+    hybrid: bool = False
+    """Fuse the cosines with BM25."""
 
 
 class TuneSettings(TrainSettings):

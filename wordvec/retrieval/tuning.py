@@ -52,7 +52,7 @@ class TuneRecipe(Recipe[TuneSettings]):
         assert parent and settings.epochs
         torch.set_num_threads(group.threads)
         torch.manual_seed(settings.seed)
-        embedder = open_embedder(parent, "cpu" if group.device == "cpu" else "cuda")
+        embedder = open_embedder(parent, group.device)
         embedder.pooling = embedder.fitted_pooling(self.corpus)
         passes = min(_PASSES, settings.epochs) if embedder.reads_sentences else 1
         words = Vocabulary.read(workspace.vocabulary_path)

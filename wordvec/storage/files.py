@@ -1,4 +1,4 @@
-"""Paths, content hashes and atomic writes."""
+"""Content hashes and atomic writes."""
 
 import json
 import os
@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
 
@@ -13,13 +14,7 @@ import xxhash
 from pydantic_core import to_jsonable_python
 
 from wordvec.errors import UserError
-
-
-def local_path(path: str | Path) -> Path:
-    """The absolute form of a user's path. Ray's workers have another current folder."""
-    if "://" in str(path):
-        raise UserError(f"{path}: only local paths are supported; mount or copy the data.")
-    return Path(os.path.abspath(Path(path).expanduser()))
+from wordvec.storage.paths import filesystem_of, in_filesystem
 
 
 def key_of(*inputs: Any) -> str:
@@ -40,7 +35,12 @@ def content_key(*paths: Path) -> str:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a hidden path to write to. It becomes `path` only if the block succeeds."""
+    """Yield a hidden local path to write to. It becomes `path` only if the block succeeds."""
+    if filesystem := filesystem_of(path):
+        with TemporaryDirectory(prefix="wordvec-") as folder:
+            yield Path(folder, path.name)
+            filesystem.put_file(os.path.join(folder, path.name), in_filesystem(path))
+        return
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{uuid4().hex[:8]}.partial")
     try:
@@ -59,6 +59,13 @@ def write_text(path: Path, text: str) -> None:
 
 def share(source: Path, target: Path) -> None:
     """Give an immutable file a second name: a hard link where that is possible, else a copy."""
+    if filesystem := filesystem_of(source):
+        if filesystem_of(target):
+            filesystem.cp_file(in_filesystem(source), in_filesystem(target))
+        else:
+            with replacing(target) as partial:
+                filesystem.get_file(in_filesystem(source), str(partial))
+        return
     with replacing(target) as partial:
         try:
             partial.hardlink_to(source)

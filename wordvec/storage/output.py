@@ -5,19 +5,19 @@ Only such names are ever deleted, so files that a user keeps in the folder are s
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from filelock import FileLock, Timeout
-
 from wordvec.errors import UserError
+from wordvec.storage.lease import lease
 from wordvec.storage.manifest import MANIFEST, Manifest, format_of
+from wordvec.storage.paths import filesystem_of
 
 LEASE = ".wordvec"
-"""Marks a result folder. The writer holds a lock on it, which ends when the writer dies."""
+"""Marks a folder as one that wordvec writes to. The writer's lease lies beside it."""
 
 _OURS = re.compile(
     r"shards|manifest\.json|\.?[a-z]+-[0-9a-f]{16}(\.(parquet|json|safetensors|arrow|bin))?(\.\w{8}\.partial)?"
@@ -30,6 +30,7 @@ M = TypeVar("M", bound=Manifest)
 class Output(Generic[M]):
     folder: Path
     previous: M | None
+    check_lease: Callable[[], None]
 
     def finished(self, inputs: str) -> M | None:
         """The stored result, if it was made from these inputs and none of it has gone missing."""
@@ -39,6 +40,7 @@ class Output(Generic[M]):
         return found if all((self.folder / path).exists() for path in found.paths()) else None
 
     def commit(self, manifest: M) -> None:
+        self.check_lease()
         manifest.write(self.folder)
         self.prune(manifest)
 
@@ -78,22 +80,20 @@ def writing(folder: Path, kind: type[M]) -> Iterator[Output[M]]:
     If the block fails before it stored any work, a folder that was made for it is removed again.
     """
     check_writable(folder, kind)
-    created = [path for path in (folder, *folder.parents) if not path.exists()]
-    folder.mkdir(parents=True, exist_ok=True)
-    lease = FileLock(folder / f"{LEASE}.lock", timeout=0)
-    try:
-        lease.acquire()
-    except Timeout:
-        raise UserError(f"{folder} is busy: another wordvec command is writing to it.") from None
-    try:
-        (folder / LEASE).touch()
-        yield Output(folder, kind.read(folder) if (folder / MANIFEST).exists() else None)
-    finally:
-        unused = all(path.name.startswith(LEASE) for path in folder.iterdir())
-        if unused:
-            for path in list(folder.iterdir()):
-                path.unlink()
-        lease.release()
-        for path in created if unused else ():
-            with suppress(OSError):
-                path.rmdir()
+    local = not filesystem_of(folder)
+    created = [path for path in (folder, *folder.parents) if local and not path.exists()]
+    if local:
+        folder.mkdir(parents=True, exist_ok=True)
+    with lease(folder / f"{LEASE}.lock") as check_lease:
+        try:
+            if not (folder / LEASE).exists():
+                (folder / LEASE).write_bytes(b"")
+            previous = kind.read(folder) if (folder / MANIFEST).exists() else None
+            yield Output(folder, previous, check_lease)
+        finally:
+            if local and all(path.name.startswith(LEASE) for path in folder.iterdir()):
+                for path in list(folder.iterdir()):
+                    path.unlink()
+                for path in created:
+                    with suppress(OSError):
+                        path.rmdir()

@@ -1,12 +1,16 @@
 """Arrow tables in Parquet files."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wordvec.storage.files import replacing, stored
+from wordvec.storage.paths import filesystem_of, in_filesystem
 
 
 def arrow_of(numbers: np.ndarray) -> pa.Array:
@@ -17,9 +21,26 @@ def arrow_of(numbers: np.ndarray) -> pa.Array:
 
 def write_table(path: Path, table: pa.Table) -> None:
     with replacing(path) as partial:
-        pq.write_table(table, partial)
+        pq.write_table(table, partial, write_page_checksum=True)
+
+
+@contextmanager
+def open_parquet(path: Path, **options: Any) -> Iterator[pq.ParquetFile]:
+    """A file that wordvec wrote."""
+    name, filesystem = in_filesystem(path), filesystem_of(path)
+    with (
+        stored(path),
+        filesystem.open(name) if filesystem else pa.OSFile(name) as stream,
+        pq.ParquetFile(stream, page_checksum_verification=True, **options) as file,
+    ):
+        yield file
 
 
 def read_table(path: Path, columns: list[str] | None = None) -> pa.Table:
-    with stored(path), pq.ParquetFile(path) as file:
+    with open_parquet(path) as file:
         return file.read(columns)
+
+
+def read_schema(path: Path) -> pa.Schema:
+    with open_parquet(path) as file:
+        return file.schema_arrow

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load, load_file, save_file
 
 from wordvec.storage.files import replacing, stored
+from wordvec.storage.paths import filesystem_of
 
 Tensors = dict[str, np.ndarray]
 
@@ -21,4 +22,4 @@ def write_tensors(path: Path, tensors: Mapping[str, np.ndarray]) -> None:
 
 def read_tensors(path: Path) -> Tensors:
     with stored(path):
-        return load_file(path)
+        return load(path.read_bytes()) if filesystem_of(path) else load_file(path)

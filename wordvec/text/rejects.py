@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from wordvec.errors import UserError
 from wordvec.storage.files import replacing
 from wordvec.storage.tables import read_table
 from wordvec.text.documents import Reject
@@ -16,6 +17,7 @@ from wordvec.text.sources import Piece
 SCHEMA = pa.schema(
     {"file": pa.string(), "line": pa.int64(), "reason": pa.string(), "id": pa.string()}
 )
+_ALWAYS_TOLERATED = 20
 
 
 def rejects_table(rejects: Iterable[tuple[Path, Reject]]) -> pa.Table:
@@ -35,6 +37,16 @@ def lines_before(tasks: Sequence[Sequence[Piece]], range_lines: Sequence[int]) -
 def shift_lines(table: pa.Table, offset: int) -> pa.Table:
     lines = pc.add(table["line"], offset)
     return table.set_column(table.schema.get_field_index("line"), "line", lines)
+
+
+def check_rejects(rejected: int, rows: int, parts: Sequence[tuple[Path, int]], most: float) -> None:
+    """So many bad rows mean a bad export rather than bad luck."""
+    if rejected > max(_ALWAYS_TOLERATED, most * rows):
+        first = shift_lines(read_table(parts[0][0]), parts[0][1]).slice(0, 1).to_pylist()[0]
+        raise UserError(
+            f"{rejected:,} of {rows:,} rows cannot be used; the first is {first['file']}, line "
+            f"{first['line']}: {first['reason']}. Repair them, or raise --max-rejected."
+        )
 
 
 def gather_rejects(path: Path, parts: Iterable[tuple[Path, int]]) -> None:

@@ -1,14 +1,25 @@
 """How files are read and how text is cut."""
 
 import codecs
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field
 
 from wordvec.settings import Settings, Strings
 
 Format = Literal["text", "jsonl", "csv", "tsv", "parquet"]
 TokenizerKind = Literal["auto", "whitespace", "characters"]
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+        return codecs.lookup(name).name
+    except LookupError:
+        raise ValueError(f"unknown encoding '{name}'") from None
+
+
+Encoding = Annotated[str, AfterValidator(_known_encoding)]
 
 
 class ReadSettings(Settings):
@@ -20,16 +31,10 @@ class ReadSettings(Settings):
     """What one document is in a plain text file."""
     format: Format | None = None
     """The format of every input file. Default: by each file's name."""
-    encoding: str = "utf-8"
+    encoding: Encoding = "utf-8"
     """The encoding of the input files, such as `gb18030`, `utf-16` or `cp1252`."""
-
-    @field_validator("encoding")
-    @classmethod
-    def _known_encoding(cls, name: str) -> str:
-        try:
-            return codecs.lookup(name).name
-        except LookupError:
-            raise ValueError(f"unknown encoding '{name}'") from None
+    max_rejected: float = Field(0.2, ge=0, le=1, exclude=True)
+    """The job fails if it rejects more than this share of the rows, and more than 20."""
 
 
 class TokenizerSettings(Settings):

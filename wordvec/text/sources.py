@@ -1,15 +1,13 @@
 """From a user's INPUT arguments to files, and from files to pieces that tasks can read alone."""
 
-import glob
 import math
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from wordvec.errors import UserError
-from wordvec.storage.files import local_path
 from wordvec.storage.manifest import Record
 from wordvec.storage.output import LEASE
+from wordvec.storage.paths import AnyPath, locate, matching, size_and_stamp, walk
 from wordvec.text.settings import Format, ReadSettings
 from wordvec.text.streams import is_compressed
 
@@ -30,13 +28,12 @@ _UNREADABLE = {".zip", ".tar", ".tgz", ".7z", ".pdf", ".doc", ".docx", ".xls", "
 class Source(Record):
     """One input file, as it is now."""
 
-    path: Path
+    path: AnyPath
     name: str
     """Its path below the folder that the user named: the id of a document that is a whole file."""
     format: Format
     size: int
-    stamp: tuple[int, int]
-    """When its contents and its entry last changed, in nanoseconds."""
+    stamp: str
 
 
 class Piece(Record):
@@ -49,7 +46,7 @@ class Piece(Record):
 
 class Sources(Record):
     files: tuple[Source, ...]
-    ignored: tuple[Path, ...]
+    ignored: tuple[AnyPath, ...]
     """Files in the named folders whose names give no format that wordvec reads."""
 
 
@@ -59,24 +56,26 @@ def _suffix(path: Path) -> str:
 
 def _walk(folder: Path) -> Iterator[Path]:
     """Visible files, outside wordvec's own result folders and work folders."""
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not name.startswith((".", "__")) and not Path(parent, name, LEASE).exists()
-        )
-        yield from (Path(parent, n) for n in sorted(files) if not n.startswith((".", "~$")))
+    for parent, folders, files in walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__")))
+        if LEASE in files and parent != folder:
+            folders.clear()
+        else:
+            yield from (parent / n for n in sorted(files) if not n.startswith((".", "~$")))
+
+
+def _below(path: Path, root: Path) -> str:
+    return "/".join(path.parts[len(root.parts) :])
 
 
 def _expand(pattern: str) -> Iterator[tuple[Path, Path, bool]]:
     """Each file with the folder that its name starts from, and whether a folder brought it."""
-    given = local_path(pattern)
+    given = locate(pattern)
     if given.exists():
         root, matches = (given if given.is_dir() else given.parent), [given]
     else:
         root = next(parent for parent in given.parents if parent.exists())
-        below = os.path.join(glob.escape(str(root)), given.relative_to(root))
-        matches = sorted(map(Path, glob.glob(below, recursive=True)))
+        matches = matching(root, _below(given, root))
     if not matches:
         raise UserError(f"{pattern}: no such file or folder.")
     for match in matches:
@@ -94,18 +93,20 @@ def find_sources(inputs: Sequence[str], settings: ReadSettings) -> Sources:
             continue
         if _suffix(path) in _UNREADABLE or not path.is_file():
             raise UserError(f"{path}: wordvec reads text, JSON Lines, CSV, TSV and Parquet files.")
-        stat = path.stat()
+        size, stamp = size_and_stamp(path)
         files[path] = Source(
             path=path,
-            name=path.relative_to(root).as_posix(),
+            name=_below(path, root),
             format=format_ or "text",
-            size=stat.st_size,
-            stamp=(stat.st_mtime_ns, stat.st_ctime_ns),
+            size=size,
+            stamp=stamp,
         )
     if not files:
         hint = f" For files such as {ignored[0].name}, give --format." if ignored else ""
         raise UserError(f"no input files in {', '.join(inputs)}.{hint}")
-    return Sources(files=tuple(files[path] for path in sorted(files)), ignored=tuple(ignored))
+    return Sources(
+        files=tuple(files[path] for path in sorted(files, key=str)), ignored=tuple(ignored)
+    )
 
 
 def can_seek(source: Source, settings: ReadSettings) -> bool:

@@ -6,7 +6,7 @@ import io
 import lzma
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,11 +14,11 @@ import pyarrow as pa
 
 from wordvec.errors import UserError
 
-DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
+DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
-    ".zst": lambda path: io.BufferedReader(pa.input_stream(path, "zstd")),
+    ".zst": lambda raw: io.BufferedReader(pa.input_stream(raw, "zstd")),
 }
 
 
@@ -31,9 +31,9 @@ def open_bytes(path: Path, *, encoding_remedy: str = "Save it as UTF-8.") -> Ite
     """The file's bytes. A failure to read or decode them within the block is a `UserError`."""
     if not path.is_file():
         raise UserError(f"{path}: no such file.")
-    opener = DECOMPRESSORS.get(path.suffix.lower(), lambda plain: plain.open("rb"))
+    opener = DECOMPRESSORS.get(path.suffix.lower(), nullcontext)
     try:
-        with opener(path) as stream:
+        with path.open("rb") as raw, opener(raw) as stream:
             yield stream
     except UnicodeError as error:
         encoding = getattr(error, "encoding", "Unicode")

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from wordvec.storage.files import local_path
 from wordvec.storage.manifest import Record
+from wordvec.storage.paths import locate
 from wordvec.storage.tables import arrow_of
 from wordvec.text import chinese
 from wordvec.text.characters import (
@@ -71,7 +71,7 @@ class Tokenizer(Record):
     @classmethod
     def from_settings(cls, settings: TokenizerSettings) -> "Tokenizer":
         path = settings.user_dictionary
-        words = chinese.read_user_dictionary(local_path(path)) if path else ()
+        words = chinese.read_user_dictionary(locate(path)) if path else ()
         return cls(kind=settings.tokenizer, user_words=words)
 
     def tokenize(self, texts: Sequence[str]) -> Tokens:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     import torch
@@ -19,7 +19,7 @@ class Group:
 
     rank: int = 0
     size: int = 1
-    device: str = "cpu"
+    device: Literal["cpu", "cuda"] = "cpu"
     threads: int = 1
 
     def all_reduce(self, tensor: "torch.Tensor", *, maximum: bool = False) -> None:

@@ -7,8 +7,9 @@ from typing import Any, Literal
 
 from wordvec.corpus.vocabulary import Vocabulary
 from wordvec.errors import UserError
-from wordvec.storage.files import content_key, key_of, local_path, share, stored
+from wordvec.storage.files import content_key, key_of, share, stored
 from wordvec.storage.manifest import Manifest, Record
+from wordvec.storage.paths import locate
 from wordvec.storage.tensors import Tensors, read_tensors
 from wordvec.text.tokenizer import Tokenizer
 from wordvec.training.progress import Progress
@@ -49,7 +50,7 @@ class ModelFolder:
 
     @classmethod
     def open(cls, path: str | Path) -> "ModelFolder":
-        folder = local_path(path)
+        folder = locate(path)
         return cls(folder, ModelManifest.read(folder))
 
     def has(self, role: str) -> bool:

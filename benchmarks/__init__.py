@@ -1,0 +1,1 @@
+"""Measurements against the peers. Run each from the checkout: `python -m benchmarks.NAME`."""

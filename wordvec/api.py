@@ -1,0 +1,48 @@
+"""The public functions."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from wordvec.retrieval.collection import Changes, Collection, CollectionManifest
+from wordvec.retrieval.models import open_embedder
+from wordvec.storage.manifest import format_of
+from wordvec.storage.paths import locate
+from wordvec.training.model_folder import ModelFolder
+from wordvec.training.settings import Device
+
+if TYPE_CHECKING:
+    import pyarrow.dataset as ds
+
+
+class FoundModel(NamedTuple):
+    model: ModelFolder
+    source: str
+    """A folder or an exact registered version; never an alias."""
+
+
+def find_model(name: str | Path, workdir: Path | None = None) -> FoundModel:
+    """Open a MODEL: a model folder, a vectors folder, or `models:/NAME@ALIAS`."""
+    if str(name).startswith("models:/"):
+        from wordvec.registry.versions import fetch
+
+        return FoundModel(*fetch(str(name), workdir))
+    folder = locate(name)
+    if format_of(folder) == CollectionManifest.format():
+        collection = Collection.open(folder)
+        return FoundModel(collection.model, collection.manifest.model_source)
+    return FoundModel(ModelFolder.open(folder), str(folder))
+
+
+def load(model: str | Path, *, device: Device = "auto") -> Any:
+    """A `CbowModel` or an `ElmoModel`. For a vectors folder, the exact model that made it."""
+    return open_embedder(find_model(model).model, device)
+
+
+def read_vectors(vectors: str | Path) -> "ds.Dataset":
+    """The current rows of a vectors folder."""
+    return Collection.open(vectors).dataset()
+
+
+def read_changes(vectors: str | Path, since: str | None = None) -> Changes:
+    """What brings an index up to date, given the `cursor` of the changes that it applied last."""
+    return Collection.open(vectors).changes(since)

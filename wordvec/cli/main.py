@@ -1,0 +1,82 @@
+"""The `wordvec` command: choose the subcommand, run it, and print its result or its one error."""
+
+import json
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from wordvec.errors import UserError, suggestion
+
+COMMANDS = {
+    "demo": ("workflows", "Run everything on the docstrings of Python's standard library."),
+    "run": ("workflows", "Run a workflow file. A second run skips what is finished."),
+    "submit": ("workflows", "Run a workflow file as a job on a Ray cluster."),
+    "check": ("workflows", "Try a workflow's storage, MLflow, workers and GPUs."),
+    "rollback": ("workflows", "Publish a workflow's previous model and its vectors again."),
+    "prepare": ("jobs", "Tokenize documents into a corpus."),
+    "train cbow": ("jobs", "Train word vectors on a corpus."),
+    "train elmo": ("jobs", "Train contextual vectors on a corpus."),
+    "tune": ("jobs", "Make a model search a corpus better, without labels."),
+    "embed": ("jobs", "Write the vectors of a collection; later runs do only what changed."),
+    "evaluate": ("models", "Measure a model."),
+    "search": ("models", "Find the rows nearest to a query."),
+    "similar": ("models", "List the words nearest to a word."),
+    "export": ("models", "Write a model in another tool's format."),
+    "import": ("models", "Make a model from word2vec, GloVe or ELMo files."),
+}
+
+
+def _overview() -> str:
+    lines = (f"  {name:<12}{about}" for name, (_, about) in COMMANDS.items())
+    ending = "`wordvec COMMAND --help` lists a command's flags."
+    return "\n".join(["usage: wordvec COMMAND ...", "", *lines, "", ending])
+
+
+def _run(words: list[str]) -> int:
+    if words == ["--version"]:
+        from importlib.metadata import version
+
+        print(f"wordvec {version('wordvec')}")
+        return 0
+    if words in ([], ["-h"], ["--help"], ["train", "-h"], ["train", "--help"]):
+        print(_overview())
+        return 0
+    length = 2 if words[0] == "train" else 1
+    if (name := " ".join(words[:length])) not in COMMANDS:
+        raise UserError(f"unknown command '{name}'. {suggestion(name, COMMANDS)}")
+
+    from wordvec.cli.flags import Parser
+
+    module, about = COMMANDS[name]
+    parser = Parser(prog=f"wordvec {name}", description=about)
+    declare = getattr(import_module(f"wordvec.cli.{module}"), f"{name.replace(' ', '_')}_command")
+    action = declare(parser)
+    parser.add_argument("--json", action="store_true", help="Print one JSON summary.")
+    args = parser.parse(words[length:])
+    result = action(args)
+    if args.json:
+        print(json.dumps(result.summary, ensure_ascii=False, default=str))
+    elif result.lines:
+        print("\n".join(result.lines))
+    return int(result.exit_code)
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    try:
+        return _run(list(sys.argv[1:] if words is None else words))
+    except BrokenPipeError:  # such as `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (UserError, OSError) as error:
+        print(f"wordvec: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("wordvec: interrupted; run the command again to resume.", file=sys.stderr)
+        return 130
+    except Exception:
+        from wordvec.jobs.runtime import keep_logs
+
+        if logs := keep_logs():
+            print(f"wordvec: Ray's logs are in {logs}", file=sys.stderr)
+        raise

@@ -1,0 +1,107 @@
+"""The commands that use a model in this process, without Ray."""
+
+from argparse import Namespace
+from typing import get_args
+
+from wordvec.cli.flags import Parser, add_flags, settings_of
+from wordvec.cli.jobs import add_out, add_register, made
+from wordvec.cli.results import MODEL_HELP, Action, Result, hit_lines, neighbour_lines
+from wordvec.errors import UserError
+from wordvec.evaluation.settings import EvaluateSettings
+from wordvec.retrieval.settings import ExportFormat, ImportSettings, SearchSettings, TopSettings
+from wordvec.storage.paths import local_path
+
+
+def evaluate_command(parser: Parser) -> Action:
+    parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    add_flags(parser, EvaluateSettings)
+    add_register(parser)
+
+    def action(args: Namespace) -> Result:
+        from wordvec.api import find_model
+        from wordvec.evaluation.report import Evaluation
+        from wordvec.jobs.evaluate import evaluate
+        from wordvec.jobs.register import record
+
+        model = find_model(args.model).model
+        if not (evaluation := Evaluation(settings_of(args, EvaluateSettings))).tests:
+            raise UserError("name a test, such as --analogy FILE or --retrieval DIR.")
+        report, summary = evaluate(model, evaluation)
+        if args.register:
+            record(args.register, model, report.metrics)
+        lines = [f"{value:10.4f}  {name}" for name, value in report.metrics.items()]
+        return Result(summary.as_json(), lines)
+
+    return action
+
+
+def search_command(parser: Parser) -> Action:
+    parser.add_argument("vectors", metavar="VECTORS", help="A folder that `embed` wrote.")
+    parser.add_argument("query", metavar="QUERY")
+    add_flags(parser, SearchSettings)
+
+    def action(args: Namespace) -> Result:
+        from wordvec.retrieval.collection import Collection
+        from wordvec.retrieval.models import open_embedder
+        from wordvec.retrieval.search import search
+
+        settings, collection = settings_of(args, SearchSettings), Collection.open(args.vectors)
+        hits = search(collection, open_embedder(collection.model), args.query, settings)
+        results = [hit.as_json() for hit in hits]
+        return Result({"query": args.query, "results": results}, hit_lines(hits))
+
+    return action
+
+
+def similar_command(parser: Parser) -> Action:
+    parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    parser.add_argument("word", metavar="WORD")
+    add_flags(parser, TopSettings)
+
+    def action(args: Namespace) -> Result:
+        from wordvec.api import load
+
+        top = settings_of(args, TopSettings).top
+        neighbours = load(args.model).most_similar(args.word, top)
+        results = [neighbour._asdict() for neighbour in neighbours]
+        return Result({"word": args.word, "results": results}, neighbour_lines(neighbours))
+
+    return action
+
+
+def export_command(parser: Parser) -> Action:
+    parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    parser.add_argument("--format", required=True, choices=get_args(ExportFormat))
+    text = "A new file; a new folder for elmo-hdf5 and projector."
+    parser.add_argument("--out", required=True, type=local_path, metavar="PATH", help=text)
+
+    def action(args: Namespace) -> Result:
+        from wordvec.api import find_model
+        from wordvec.jobs.stage import Stage
+        from wordvec.retrieval.exchange import export_model
+
+        stage = Stage("export", args.out)
+        export_model(find_model(args.model).model, args.format, args.out)
+        return Result(stage.end("done", str(args.out), format=args.format).as_json())
+
+    return action
+
+
+def import_command(parser: Parser) -> Action:
+    text = "A word2vec or GloVe file, a projector folder, or a folder with ELMo's two files."
+    parser.add_argument("path", metavar="PATH", type=local_path, help=text)
+    add_out(parser, "MODEL")
+    add_flags(parser, ImportSettings)
+    add_register(parser)
+
+    def action(args: Namespace) -> Result:
+        from wordvec.jobs.stage import Stage
+        from wordvec.retrieval.exchange import import_model
+
+        stage = Stage("import", args.out)
+        model = import_model(args.path, args.out, settings_of(args, ImportSettings))
+        manifest = model.manifest
+        facts = {"kind": manifest.kind, "model_id": manifest.id, "metrics": manifest.metrics}
+        return made(args, model, stage.end("done", f"a {manifest.kind} model", **facts))
+
+    return action

@@ -1,0 +1,106 @@
+"""The commands that take a whole workflow."""
+
+import shlex
+import sys
+from argparse import Namespace
+from pathlib import Path
+from shutil import which
+from typing import TYPE_CHECKING
+
+from wordvec.cli.flags import Parser
+from wordvec.cli.results import Action, Result, hit_lines, neighbour_lines
+from wordvec.storage.paths import local_path, locate
+
+if TYPE_CHECKING:
+    from wordvec.jobs.workflow.settings import Workflow
+
+
+def _add_workflow(parser: Parser) -> None:
+    parser.add_argument("workflow", metavar="WORKFLOW.yaml", type=locate)
+    text = "Overrides the file, such as input=docs or cbow.dim=300."
+    parser.add_argument("overrides", nargs="*", default=[], metavar="KEY=VALUE", help=text)
+
+
+def _workflow(args: Namespace) -> "Workflow":
+    from wordvec.jobs.workflow.file import read_workflow
+
+    return read_workflow(args.workflow, args.overrides)
+
+
+def _run(workflow: "Workflow") -> Result:
+    from wordvec.jobs.workflow.run import run_workflow
+
+    outcome, lines = run_workflow(workflow), []
+    for query, hits in outcome.answers.searches.items():
+        lines += ["", f"search: {query}", *hit_lines(hits)]
+    for word, neighbours in outcome.answers.neighbours.items():
+        lines += ["", f"similar: {word}", *neighbour_lines(neighbours)]
+    return Result(outcome.summary, lines)
+
+
+def _program(name: str) -> str:
+    """As the user can type it, also without activating the environment."""
+    beside = Path(sys.executable).with_name(name)
+    return name if which(name) == str(beside) or not beside.exists() else shlex.quote(str(beside))
+
+
+def demo_command(parser: Parser) -> Action:
+    text = "The folder for all results. Default: runs/demo."
+    parser.add_argument("--workdir", default="runs/demo", type=local_path, metavar="DIR", help=text)
+
+    def action(args: Namespace) -> Result:
+        from wordvec.jobs.workflow.demo import demo_workflow
+
+        summary, lines, _ = _run(demo_workflow(args.workdir))
+        wordvec, vectors = _program("wordvec"), shlex.quote(str(args.workdir / "vectors"))
+        store = shlex.quote(summary["tracking_uri"])
+        next_steps = [
+            f'{wordvec} search {vectors} "read a csv file" --hybrid',
+            f"{wordvec} similar {vectors} thread",
+            f"MLFLOW_DISABLE_TELEMETRY=true {_program('mlflow')} ui --backend-store-uri {store}",
+            f"{wordvec} run workflows/cpu.yaml input=YOUR_DOCUMENTS",
+        ]
+        return Result(summary, [*lines, "", "Try next:", *(f"  {step}" for step in next_steps)])
+
+    return action
+
+
+def run_command(parser: Parser) -> Action:
+    _add_workflow(parser)
+    return lambda args: _run(_workflow(args))
+
+
+def submit_command(parser: Parser) -> Action:
+    _add_workflow(parser)
+    parser.add_argument("--address", required=True, metavar="URL", help="The cluster's dashboard.")
+    parser.add_argument("--detach", action="store_true", help="Return once the job is accepted.")
+
+    def action(args: Namespace) -> Result:
+        from wordvec.jobs.workflow.submit import submit
+
+        job = submit(_workflow(args), args.address, detach=args.detach)
+        return Result(job, [job["id"]] if args.detach else [], job["exit_code"])
+
+    return action
+
+
+def check_command(parser: Parser) -> Action:
+    _add_workflow(parser)
+
+    def action(args: Namespace) -> Result:
+        from wordvec.jobs.workflow.check import check
+
+        return Result({"checks": [summary.as_json() for summary in check(_workflow(args))]})
+
+    return action
+
+
+def rollback_command(parser: Parser) -> Action:
+    _add_workflow(parser)
+
+    def action(args: Namespace) -> Result:
+        from wordvec.jobs.workflow.rollback import rollback
+
+        return Result(rollback(_workflow(args)).as_json())
+
+    return action

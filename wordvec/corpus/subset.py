@@ -1,0 +1,102 @@
+"""A corpus of some of another corpus's documents, made without tokenizing again."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import xxhash
+
+from wordvec.corpus.corpus import Corpus, CorpusManifest
+from wordvec.corpus.shard import Shard, read_documents_of, read_group, store_shard
+from wordvec.corpus.windows import join
+from wordvec.errors import TooSmallError
+from wordvec.storage.files import key_of, share, stored, write_text
+from wordvec.storage.output import Output
+from wordvec.storage.tables import read_table
+
+
+def document_hashes(corpus: Corpus) -> np.ndarray:
+    """Sorted, each once."""
+    return np.unique(
+        np.concatenate([read_documents_of(corpus.folder, s)[0] for s in corpus.shards])
+    )
+
+
+def is_among(hashes: np.ndarray, sorted_hashes: np.ndarray) -> np.ndarray:
+    return np.searchsorted(sorted_hashes, hashes, "right") > np.searchsorted(sorted_hashes, hashes)
+
+
+@dataclass(frozen=True)
+class SubsetTask:
+    source: Path
+    shard: Shard
+    wanted: bytes
+    """A bit for each window."""
+    folder: Path
+
+    @property
+    def key(self) -> str:
+        return key_of(self.shard.key, xxhash.xxh3_64_hexdigest(self.wanted))
+
+    @property
+    def receipt_path(self) -> str:
+        return f"shards/task-{self.key}.json"
+
+    def __call__(self) -> None:
+        source, shard = self.source, self.shard
+        documents, held = read_documents_of(source, shard)
+        rows = np.flatnonzero(np.unpackbits(np.frombuffer(self.wanted, np.uint8)))
+        if len(rows) == len(documents):
+            for path in (shard.windows_path, shard.types_path):
+                share(source / path, self.folder / path)
+        else:
+            groups = range(len(shard.groups + shard.held_out_groups))
+            windows = join([read_group(source, shard, g, sentences=True) for g in groups]).take(
+                rows
+            )
+            used = np.bincount(windows.tokens, minlength=shard.types) > 0
+            windows = windows.with_tokens((np.cumsum(used, dtype=np.int32) - 1)[windows.tokens])
+            types = read_table(source / shard.types_path, ["type", "word"]).filter(used)
+            count = len(np.unique(documents[rows]))
+            shard = store_shard(
+                self.folder, self.key, windows, types, documents[rows], held[rows], count
+            )
+        write_text(self.folder / self.receipt_path, shard.model_dump_json())
+
+    def result(self) -> Shard:
+        with stored(self.folder / self.receipt_path) as path:
+            return Shard.model_validate_json(path.read_bytes())
+
+
+def build_subset(
+    output: Output[CorpusManifest],
+    corpus: Corpus,
+    documents: np.ndarray,
+    run: Callable[[Sequence[SubsetTask]], object],
+    *,
+    with_held_out: bool,
+) -> Corpus:
+    """The windows of the documents with these sorted hashes."""
+    tasks = {}
+    for shard in corpus.shards:
+        hashes, held = read_documents_of(corpus.folder, shard)
+        wanted = is_among(hashes, documents)
+        if corpus.holds_out and not with_held_out:
+            wanted &= ~held
+        if wanted.any():
+            task = SubsetTask(corpus.folder, shard, np.packbits(wanted).tobytes(), output.folder)
+            tasks[task.key] = task
+    if not tasks:
+        raise TooSmallError("no text is left to train on.")
+    if waiting := [t for t in tasks.values() if not (output.folder / t.receipt_path).exists()]:
+        run(waiting)
+    share(corpus.folder / corpus.manifest.rejected, output.folder / corpus.manifest.rejected)
+    changes = {
+        "inputs": key_of(list(tasks)),
+        "shards": tuple(task.result() for task in tasks.values()),
+        "tasks": tuple(task.receipt_path for task in tasks.values()),
+    }
+    manifest = corpus.manifest.model_copy(update=changes)
+    output.commit(manifest)
+    return Corpus(output.folder, manifest)

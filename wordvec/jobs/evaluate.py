@@ -1,0 +1,41 @@
+"""`evaluate`: it runs in this process, as its sets are small."""
+
+from pathlib import Path
+
+from wordvec.evaluation.report import Evaluation, Report
+from wordvec.jobs.display import say
+from wordvec.jobs.stage import Stage, Summary
+from wordvec.retrieval.models import open_embedder
+from wordvec.storage.output import writing
+from wordvec.training.model_folder import ModelFolder
+
+
+def evaluate(
+    model: ModelFolder, evaluation: Evaluation, out: Path | None = None, label: str = ""
+) -> tuple[Report, Summary]:
+    """With `out`, the report is stored there and not measured twice."""
+    stage, finished = Stage(f"evaluate {label or model.manifest.kind}", out), None
+
+    def measure() -> Report:
+        return evaluation.run(open_embedder(model, evaluation.settings.device))
+
+    if out is None:
+        report = measure()
+    else:
+        with writing(out, Report) as output:
+            finished = output.finished(evaluation.inputs(model.manifest.id))
+            report = finished or measure()
+            output.commit(report)
+    for test, reason in report.skipped.items():
+        say(f"{stage.name}: skipped {test}: {reason}")
+    headlines = (
+        f"{test} {name} {value:.3f}"
+        for test, values in report.results.items()
+        for name, value in list(values.items())[:1]
+    )
+    return report, stage.end(
+        "unchanged" if finished else "done",
+        ", ".join(headlines) or "nothing could be measured",
+        results=report.results,
+        skipped=report.skipped,
+    )

@@ -1,0 +1,95 @@
+"""Running one function on several workers at once with Ray Train, joined by a process group."""
+
+import shutil
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import uuid4
+
+from wordvec.errors import UserError
+from wordvec.jobs import runtime
+from wordvec.jobs.placement import Workers
+from wordvec.storage.files import write_text
+from wordvec.storage.paths import filesystem_of
+from wordvec.training.group import TIMEOUT_SECONDS, Group
+
+_RESTARTS = 3
+
+
+@dataclass(frozen=True)
+class _Member:
+    work: Callable[[Group], None]
+    workers: Workers
+    error: Path
+    meeting_place: Path | None
+    """A local folder for the group's rendezvous; on a cluster Ray Train forms the group."""
+
+    def __call__(self) -> None:
+        import ray.train
+        from ray.train.collective import broadcast_from_rank_zero
+
+        device, context = self.workers.device, ray.train.get_context()
+        if self.workers.device == "cuda":
+            import torch
+            from ray.train.torch import get_device
+
+            torch.cuda.set_device(get_device())
+        group = Group(context.get_world_rank(), self.workers.count, device, self.workers.threads)
+        place = self.meeting_place if group.size > 1 else None
+        with (
+            group.meeting_at(str(place / broadcast_from_rank_zero(uuid4().hex)))
+            if place
+            else nullcontext()
+        ):
+            try:
+                self.work(group)
+            except UserError as error:  # to start again would not help
+                write_text(self.error, str(error))
+
+
+def run_gang(work: Callable[[Group], None], workers: Workers, shared: Path) -> None:
+    """`shared` is a folder that every node sees. If a worker is lost, all start `work` again."""
+    ray = runtime.connect()
+    private, name = runtime.is_private(), f".ray-{uuid4().hex[:16]}"
+    storage = runtime.scratch() if private else shared
+    member = _Member(work, workers, storage / name / "error.txt", storage if private else None)
+    on_gpus = workers.device == "cuda"
+    options = {
+        "scaling_config": ray.train.ScalingConfig(
+            num_workers=workers.count,
+            use_gpu=on_gpus,
+            resources_per_worker={"CPU": workers.cpus} | ({"GPU": 1} if on_gpus else {}),
+        ),
+        "run_config": ray.train.RunConfig(
+            name=name,
+            storage_path=str(storage),
+            failure_config=ray.train.FailureConfig(max_failures=_RESTARTS),
+        ),
+    }
+
+    def train_loop() -> None:
+        member()
+
+    if private:  # TorchTrainer would open its rendezvous port on every interface
+        from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
+
+        trainer = DataParallelTrainer(train_loop, **options)
+    else:
+        from ray.train.torch import TorchConfig, TorchTrainer
+
+        config = TorchConfig(timeout_s=TIMEOUT_SECONDS)
+        trainer = TorchTrainer(train_loop, torch_config=config, **options)
+    try:
+        trainer.fit()
+        if member.error.exists():
+            raise UserError(member.error.read_text(encoding="utf-8"))
+    finally:
+        _remove(storage / name)
+
+
+def _remove(folder: Path) -> None:
+    if not (filesystem := filesystem_of(folder)):
+        shutil.rmtree(folder, ignore_errors=True)
+    elif folder.exists():
+        filesystem.rm(str(folder), recursive=True)

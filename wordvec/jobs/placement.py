@@ -1,0 +1,67 @@
+"""How many workers a job gets, and on which devices."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from wordvec.errors import UserError
+from wordvec.jobs import runtime
+from wordvec.training.settings import Placement
+
+_MOST_WORKERS_PER_CORE = 4
+_MOST_THREADS_PER_GPU = 16
+
+
+@dataclass(frozen=True)
+class Capacity:
+    """The most that can ever be had, which on a cluster that scales is more than is up now."""
+
+    cpus: int
+    gpus: int
+    node_cpus: tuple[int, ...]
+    """Of each node that is up."""
+
+    @classmethod
+    def find(cls) -> "Capacity":
+        if runtime.is_private():
+            runtime.imported()
+            here = runtime.local_resources()
+            return cls(int(here["CPU"]), int(here["GPU"]), (int(here["CPU"]),))
+        ray = runtime.connect()
+        limits = ray._private.state.state.get_max_resources_from_cluster_config() or {}
+        most = (max(limits.get(r, 0), ray.cluster_resources().get(r, 0)) for r in ("CPU", "GPU"))
+        cpus, gpus = map(int, most)
+        nodes = (int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"])
+        return cls(cpus, gpus, tuple(filter(None, nodes)))
+
+
+@dataclass(frozen=True)
+class Workers:
+    device: Literal["cpu", "cuda"]
+    count: int
+    threads: int
+    cpus: float
+    """What each books with Ray: less than its threads where the cores are oversubscribed."""
+
+
+def place(settings: Placement, capacity: Capacity) -> Workers:
+    """Fill in the defaults, and refuse what Ray would wait for forever."""
+    on_gpus = settings.device == "cuda" or (settings.device == "auto" and capacity.gpus > 0)
+    if on_gpus and not capacity.gpus:
+        raise UserError("--device cuda needs a GPU, and there is none; use --device cpu.")
+    most_gpus = capacity.gpus if capacity.gpus < 1 << 16 else 1  # a cluster without a limit
+    count = settings.workers or (most_gpus if on_gpus else max(1, len(capacity.node_cpus)))
+    most = capacity.gpus if on_gpus else _MOST_WORKERS_PER_CORE * capacity.cpus
+    if count > most:
+        have = f"{capacity.gpus} GPUs" if on_gpus else f"{capacity.cpus} cores"
+        raise UserError(f"--workers {count} is more than {have} can run; the most is {most}.")
+
+    def fit(cpus: float) -> bool:
+        return sum(node // cpus for node in capacity.node_cpus) >= count
+
+    # The largest booking with which all workers fit on the nodes that are up.
+    bookings = (*range(max(capacity.node_cpus, default=1), 0, -1), 1 / 2, 1 / 4)
+    cpus = next(filter(fit, bookings), 1) if count <= 4 * sum(capacity.node_cpus) else 1
+    if on_gpus:  # the nodes with GPUs may be the smaller ones
+        cpus = min(cpus, _MOST_THREADS_PER_GPU)
+    threads = settings.threads or max(1, int(cpus))
+    return Workers("cuda" if on_gpus else "cpu", count, threads, min(cpus, threads, *[1] * on_gpus))

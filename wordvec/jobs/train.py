@@ -1,0 +1,146 @@
+"""`train cbow`, `train elmo` and `tune`: a recipe, run by Ray Train, becomes a model."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from wordvec.api import find_model
+from wordvec.cbow.recipe import CbowRecipe
+from wordvec.cbow.settings import CbowSettings
+from wordvec.corpus.corpus import Corpus
+from wordvec.elmo.recipe import ElmoRecipe
+from wordvec.elmo.settings import ElmoSettings
+from wordvec.errors import UserError
+from wordvec.jobs import runtime
+from wordvec.jobs.display import describe, showing
+from wordvec.jobs.gang import run_gang
+from wordvec.jobs.nodes import require_visible
+from wordvec.jobs.placement import Capacity, place
+from wordvec.jobs.stage import Stage, Summary
+from wordvec.retrieval.models import finish
+from wordvec.retrieval.settings import TuneSettings
+from wordvec.retrieval.tuning import TuneRecipe
+from wordvec.storage.files import write_text
+from wordvec.storage.output import writing
+from wordvec.training.group import Group
+from wordvec.training.model_folder import ModelFolder, ModelManifest
+from wordvec.training.recipe import Recipe
+from wordvec.training.workspace import Workspace
+
+ModelSettings = CbowSettings | ElmoSettings
+
+_POLL_SECONDS = 0.5
+
+
+def recipe_class(settings: ModelSettings) -> type[Recipe[Any]]:
+    return CbowRecipe if isinstance(settings, CbowSettings) else ElmoRecipe
+
+
+def train(
+    corpus: Corpus,
+    out: Path,
+    settings: ModelSettings,
+    parent: ModelFolder | None = None,
+) -> tuple[ModelFolder, Summary]:
+    parent = parent or (find_model(settings.init_from).model if settings.init_from else None)
+    recipe = recipe_class(settings).plan(corpus, settings, parent)
+    if isinstance(recipe, ElmoRecipe) and recipe.settings.word_vectors:
+        vectors = find_model(recipe.settings.word_vectors).model
+        vectors.require("cbow", "--word-vectors")
+        recipe = replace(recipe, word_vectors=vectors)
+    return _fit(Stage(f"train {recipe.STAGE}", out), recipe, out)
+
+
+def tune(
+    model: ModelFolder, corpus: Corpus, out: Path, settings: TuneSettings
+) -> tuple[ModelFolder, Summary]:
+    if model.folder == out:
+        raise UserError("tune leaves its MODEL as it is; give another folder as --out.")
+    stage = Stage(f"tune {model.manifest.kind}", out)
+    return _fit(stage, TuneRecipe.plan(corpus, settings, model), out)
+
+
+def _fit(stage: Stage, recipe: Recipe[Any], out: Path) -> tuple[ModelFolder, Summary]:
+    with writing(out, ModelManifest) as output:
+        manifest = finished = output.finished(recipe.key)
+        if manifest is None:
+            workers = place(recipe.settings, Capacity.find())
+            require_visible(recipe.corpus.folder, out)
+            workspace = Workspace(recipe.corpus, out, recipe.key)
+            try:
+                recipe.prepare(workspace)
+                with _watching(stage.name, workspace):
+                    run_gang(partial(_work, _visible(recipe, out), workspace), workers, out)
+            except UserError:
+                if not workspace.has_checkpoint and output.previous is None:
+                    workspace.discard()
+                raise
+            manifest = ModelManifest.model_validate_json(_result(workspace).read_bytes())
+            output.commit(manifest)
+    record = manifest.tuning if isinstance(recipe, TuneRecipe) else manifest.training
+    assert record is not None
+    progress, metrics = record.progress, {} if record is manifest.tuning else manifest.metrics
+    note = describe(progress)
+    if "perplexity" in metrics:
+        note += "; held-out perplexity {perplexity:,.0f}, unigram {perplexity_unigram:,.0f}".format(
+            **metrics
+        )
+    return ModelFolder(out, manifest), stage.end(
+        "unchanged" if finished else "done",
+        note + (f"; resumed at token {progress.resumed_at:,}" if progress.resumed_at else ""),
+        model_id=manifest.id,
+        loss=progress.loss,
+        tokens=progress.tokens,
+        epochs=progress.epochs,
+        training_seconds=progress.seconds,
+        tokens_per_second=progress.tokens_per_second,
+        resumed_at=progress.resumed_at,
+        metrics=metrics,
+    )
+
+
+def _result(workspace: Workspace) -> Path:
+    return workspace.path("result", "json")
+
+
+def _work(recipe: Recipe[Any], workspace: Workspace, group: Group) -> None:
+    if manifest := recipe.train(workspace, group):
+        model = finish(ModelFolder(workspace.folder, manifest), recipe.corpus, group.device)
+        write_text(_result(workspace), model.manifest.model_dump_json())
+
+
+def _visible(recipe: Recipe[Any], out: Path) -> Recipe[Any]:
+    """With the models that it starts from copied beside the output, where every node sees them."""
+    if runtime.is_private():
+        return recipe
+    copies: dict[str, Any] = {
+        name: model.copy_to(out / f"model-{model.manifest.id}")
+        for name, model in vars(recipe).items()
+        if isinstance(model, ModelFolder)
+    }
+    return replace(recipe, **copies)
+
+
+@contextmanager
+def _watching(label: str, workspace: Workspace) -> Iterator[None]:
+    """Show the progress that the first worker writes."""
+    ended = threading.Event()
+
+    def watch() -> None:
+        while not ended.wait(_POLL_SECONDS):
+            with suppress(UserError):  # on S3 it may be replaced while it is read
+                if progress := workspace.read_progress():
+                    update(progress.fraction, describe(progress))
+
+    with showing(label) as update:
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            watcher.join()

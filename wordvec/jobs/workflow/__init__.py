@@ -1,0 +1,1 @@
+"""Workflow files, and running them: once, every night, or as a job on a cluster."""

@@ -1,0 +1,70 @@
+"""A workflow with everything found and checked that can be before any work is done."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from wordvec.api import FoundModel, find_model
+from wordvec.errors import UserError
+from wordvec.evaluation.report import Evaluation
+from wordvec.evaluation.retrieval import RetrievalSet, read_retrieval_set
+from wordvec.jobs.nodes import require_submitter_seen
+from wordvec.jobs.placement import Capacity, place
+from wordvec.jobs.workflow.settings import Workflow
+from wordvec.registry.store import Store
+from wordvec.storage.paths import locate
+from wordvec.text.documents import check_sources
+from wordvec.text.sources import find_sources
+from wordvec.text.tokenizer import Tokenizer
+from wordvec.training.model_folder import ModelFolder
+
+
+@dataclass(frozen=True)
+class Plan:
+    workflow: Workflow
+    workdir: Path
+    store: Store
+    evaluation: Evaluation | None
+    gate_set: RetrievalSet | None
+    given: FoundModel | None
+    """The model to embed with, if the workflow does not train it."""
+    parents: dict[str, ModelFolder]
+
+    @classmethod
+    def of(cls, workflow: Workflow) -> "Plan":
+        if not workflow.input:
+            raise UserError("the workflow has no input; add input=PATH to the command.")
+        require_submitter_seen()
+        workdir, embed, nightly = locate(workflow.folder), workflow.embed, workflow.nightly
+        store = Store.of(workdir)
+        Tokenizer.from_settings(workflow.prepare)
+        if workflow.trained:
+            check_sources(find_sources(workflow.input, workflow.read).files, workflow.read)
+        if embed:
+            files = find_sources(embed.input or workflow.input, workflow.read).files
+            check_sources(files, workflow.read, embed.extra_columns)
+        capacity = Capacity.find()
+        for settings in filter(None, (*workflow.trained.values(), workflow.tune, embed)):
+            place(settings, capacity)
+        given = None if workflow.embedded in workflow.trained else workflow.embedded
+        return cls(
+            workflow,
+            workdir,
+            store,
+            evaluation=workflow.evaluate and Evaluation(workflow.evaluate),
+            gate_set=read_retrieval_set(locate(nightly.retrieval))
+            if nightly and nightly.retrieval
+            else None,
+            given=find_model(given, workdir) if given else None,
+            parents={
+                kind: find_model(settings.init_from, workdir).model
+                for kind, settings in workflow.trained.items()
+                if settings.init_from
+            },
+        )
+
+    def registered_name(self, kind: str) -> str:
+        return f"{self.workflow.name}-{kind}"
+
+    @property
+    def vectors(self) -> Path:
+        return self.workdir / "vectors"

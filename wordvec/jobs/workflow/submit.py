@@ -1,0 +1,118 @@
+"""`submit`: run a workflow as a Ray job, with this installation's code."""
+
+import asyncio
+import json
+import logging
+import os
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import yaml
+
+from wordvec.errors import UserError
+from wordvec.jobs.display import say
+from wordvec.jobs.nodes import MUST_SEE
+from wordvec.jobs.workflow.settings import Workflow
+from wordvec.registry.store import Store, without_credentials
+from wordvec.storage.paths import filesystem_of, local_path, locate
+
+# Ray shows a job's environment to everyone who can list jobs, so no secret travels in it.
+_FORWARDED = ("MLFLOW_TRACKING_URI", "AWS_ENDPOINT_URL", "AWS_REGION", "AWS_DEFAULT_REGION")
+_TESTS = ("analogy", "similarity", "retrieval", "tagging", "senses", "wic", "corpus")
+_PATH_KEYS = {"workdir", "input", "user_dictionary", "init_from", "word_vectors", "model", *_TESTS}
+_PACKAGE = Path(__file__).parents[2]
+
+
+def _absolute(value: Any, key: str = "") -> Any:
+    """The job runs in a temporary folder."""
+    if isinstance(value, dict):
+        return {name: _absolute(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_absolute(item, key) for item in value]
+    is_path = key in _PATH_KEYS and isinstance(value, str) and ":/" not in value
+    names_a_stage = key in {"model", "word_vectors"} and value in {"cbow", "elmo"}
+    return str(local_path(value)) if is_path and not names_a_stage else value
+
+
+def _environment(workflow: Workflow) -> dict[str, str]:
+    given = {name: os.environ[name] for name in _FORWARDED if os.environ.get(name)}
+    forwarded = {
+        name: value for name, value in given.items() if value == without_credentials(value)
+    }
+    for name in given.keys() - forwarded.keys():
+        say(f"submit: {name} holds a password, so the job uses the cluster's own value")
+    folders = [] if filesystem_of(workdir := locate(workflow.folder)) else [workdir]
+    if "MLFLOW_TRACKING_URI" in forwarded and (file := Store.of().file):
+        forwarded["MLFLOW_TRACKING_URI"] = f"sqlite:///{file}"
+        folders.append(file.parent)
+    markers = [folder / ".wordvec-submitted" for folder in folders]
+    for marker in markers:
+        marker.parent.mkdir(parents=True, exist_ok=True)
+        marker.touch()
+    return forwarded | {MUST_SEE: json.dumps(list(map(str, markers)))}
+
+
+def _client(address: str) -> Any:
+    if not address.startswith(("http://", "https://")):
+        raise UserError("--address is the cluster's dashboard, such as http://127.0.0.1:8265.")
+    os.environ.pop("RAY_ADDRESS", None)  # Ray would prefer it to the address
+    token_file = Path(os.environ.get("RAY_AUTH_TOKEN_PATH") or Path.home() / ".ray" / "auth_token")
+    if os.environ.get("RAY_AUTH_TOKEN") or token_file.exists():
+        os.environ.setdefault("RAY_AUTH_MODE", "token")
+    from ray.job_submission import JobSubmissionClient
+
+    logging.getLogger("ray").setLevel(logging.ERROR)
+    logging.disable(logging.INFO)
+    shown = without_credentials(address)
+    try:
+        client = JobSubmissionClient(address)
+        client.list_jobs()
+    except ConnectionError:
+        raise UserError(f"no Ray cluster answers at {shown}.") from None
+    except Exception as error:
+        if "auth" not in f"{type(error).__name__} {error}".lower():
+            raise
+        raise UserError(f"{shown} refuses this client; set RAY_AUTH_TOKEN to its token.") from None
+    return client
+
+
+async def _follow(client: Any, job: str) -> None:
+    while True:  # a proxy may close the stream of a job that is still running
+        shown = 0
+        async for text in client.tail_job_logs(job):
+            print(text, end="", file=sys.stderr, flush=True)
+            shown += len(text)
+        if client.get_job_status(job).is_terminal():
+            print(client.get_job_logs(job)[shown:], end="", file=sys.stderr, flush=True)
+            return
+        await asyncio.sleep(1)
+
+
+def submit(workflow: Workflow, address: str, *, detach: bool) -> dict[str, Any]:
+    """Returns the job's `id`, `status` and `exit_code`."""
+    client = _client(address)
+    values = workflow.model_dump(mode="json", exclude_unset=True) | {"workdir": workflow.folder}
+    values["read"] = values.get("read", {}) | {"max_rejected": workflow.read.max_rejected}
+    with TemporaryDirectory() as folder:
+        text = yaml.safe_dump(_absolute(values), allow_unicode=True)
+        Path(folder, "workflow.yaml").write_text(text, encoding="utf-8")
+        job = client.submit_job(
+            entrypoint="python -m wordvec run workflow.yaml",
+            runtime_env={
+                "working_dir": folder,
+                "py_modules": [str(_PACKAGE)],
+                "excludes": ["__pycache__"],
+                "env_vars": _environment(workflow),
+            },
+        )
+    say(f"submit: job {job}; stop it with `ray job stop {job}`")
+    if detach:
+        return {"id": job, "status": "SUBMITTED", "exit_code": 0}
+    asyncio.run(_follow(client, job))
+    info = client.get_job_info(job)
+    code = 0 if info.status == "SUCCEEDED" else max(1, info.driver_exit_code or 1)
+    if code and not info.driver_exit_code:
+        say(f"submit: {info.message}")
+    return {"id": job, "status": info.status.value, "exit_code": code}

@@ -1,0 +1,87 @@
+"""One MLflow run for one result. Logging the same things again changes nothing."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from wordvec.registry.store import Store
+from wordvec.storage.output import LEASE
+from wordvec.training.model_folder import ModelManifest
+
+_KEY = "wordvec.inputs"
+_LONGEST_VALUE = 6000
+
+
+@dataclass(frozen=True)
+class Run:
+    store: Store
+    client: Any
+    info: Any
+
+    @property
+    def id(self) -> str:
+        return str(self.info.run_id)
+
+    def log_settings(self, prefix: str, settings: Mapping[str, Any]) -> None:
+        from mlflow.entities import Param
+
+        logged = self.client.get_run(self.id).data.params
+        params = [Param(f"{prefix}.{k}", str(v)[:_LONGEST_VALUE]) for k, v in settings.items()]
+        self.client.log_batch(self.id, params=[p for p in params if p.key not in logged])
+
+    def log_metrics(self, prefix: str, metrics: Mapping[str, float]) -> None:
+        self._log([(f"{prefix}/{name}", value, 0) for name, value in metrics.items()])
+
+    def log_model(self, model: ModelManifest) -> None:
+        """Its settings, corpus, loss curves and figures."""
+        stages = {model.kind: model.training, f"{model.kind}/tune": model.tuning}
+        for prefix, stage in stages.items():
+            if stage:
+                settings = stage.settings | {"corpus": stage.corpus}
+                self.log_settings(prefix.replace("/", "."), settings)
+                self._log(
+                    [
+                        (f"{prefix}/{name}", getattr(point, name), point.tokens)
+                        for point in stage.progress.curve
+                        for name in ("loss", "tokens_per_second")
+                    ]
+                )
+        self.log_metrics(model.kind, model.metrics)
+
+    def log_file(self, path: Path) -> None:
+        self.client.log_artifact(self.id, str(path))
+
+    def _log(self, points: list[tuple[str, float, int]]) -> None:
+        from mlflow.entities import Metric
+
+        # MLflow drops a point that it has already, if the time is the same too.
+        metrics = [
+            Metric(re.sub(r"[^\w\-. /]", "_", name), value, self.info.start_time, step)
+            for name, value, step in points
+        ]
+        self.client.log_batch(self.id, metrics=metrics)
+
+
+def _experiment(client: Any, store: Store, name: str) -> str:
+    if found := client.get_experiment_by_name(name):
+        return str(found.experiment_id)
+    if store.file is None:
+        return str(client.create_experiment(name))
+    (artifacts := store.file.parent / "mlartifacts").mkdir(exist_ok=True)
+    (artifacts / LEASE).touch()  # or an input folder around it would bring its text files
+    return str(client.create_experiment(name, artifacts.as_uri()))
+
+
+@contextmanager
+def tracked(store: Store, name: str, key: str) -> Iterator[Run]:
+    """The run of the experiment `name` for the result `key`; it is created if there is none."""
+    with store.connected() as client:
+        experiment = _experiment(client, store, name)
+        found = client.search_runs([experiment], f"tags.`{_KEY}` = '{key}'", max_results=1)
+        run = found[0] if found else client.create_run(experiment, tags={_KEY: key})
+        yield Run(store, client, run.info)
+        if run.info.status != "FINISHED":
+            client.set_terminated(run.info.run_id)
