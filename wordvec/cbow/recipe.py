@@ -33,7 +33,7 @@ class CbowRecipe(Recipe[CbowSettings]):
     def defaults(corpus: Corpus, settings: CbowSettings) -> dict[str, Any]:
         softmax = settings.objective == "softmax"
         wanted = _WANTED_TOKENS // (100 if softmax else 1)
-        rate = 0.01 if softmax else 0.05
+        rate = 0.01 if softmax else 0.05 if settings.architecture == "skipgram" else 0.1
         return {
             "epochs": min(100, max(5, wanted // corpus.tokens())),
             "learning_rate": rate,

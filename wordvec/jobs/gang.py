@@ -1,10 +1,13 @@
 """Running one function on several workers at once with Ray Train, joined by a process group."""
 
 import shutil
+import threading
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 from wordvec.errors import UserError
@@ -15,6 +18,7 @@ from wordvec.storage.paths import filesystem_of
 from wordvec.training.group import TIMEOUT_SECONDS, Group
 
 _RESTARTS = 3
+_WATCH_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,39 @@ class _Member:
                 write_text(self.error, str(error))
 
 
-def run_gang(work: Callable[[Group], None], workers: Workers, shared: Path) -> None:
+def _private_trainer() -> Any:
+    """`TorchTrainer` would open its rendezvous port on every interface."""
+    from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
+
+    class Trainer(DataParallelTrainer):
+        def _create_default_callbacks(self) -> list[Any]:
+            # Each starts a process. The cleaner also waits 12 s for the API server, which is off.
+            unneeded = {"DatasetsCallback", "PlacementGroupCleanerCallback"}
+            callbacks = super()._create_default_callbacks()
+            return [callback for callback in callbacks if type(callback).__name__ not in unneeded]
+
+    return Trainer
+
+
+def _fit(trainer: Any, watch: Callable[[], None]) -> None:
+    """In another thread: in the main one, Ray Train answers Ctrl-C with exit status 0."""
+    outcome: Future[None] = Future()
+
+    def fit() -> None:
+        try:
+            outcome.set_result(trainer.fit())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=fit, daemon=True).start()
+    while not wait([outcome], _WATCH_SECONDS).done:
+        watch()
+    outcome.result()
+
+
+def run_gang(
+    work: Callable[[Group], None], workers: Workers, shared: Path, watch: Callable[[], None]
+) -> None:
     """`shared` is a folder that every node sees. If a worker is lost, all start `work` again."""
     ray = runtime.connect()
     private, name = runtime.is_private(), f".ray-{uuid4().hex[:16]}"
@@ -71,17 +107,15 @@ def run_gang(work: Callable[[Group], None], workers: Workers, shared: Path) -> N
     def train_loop() -> None:
         member()
 
-    if private:  # TorchTrainer would open its rendezvous port on every interface
-        from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
-
-        trainer = DataParallelTrainer(train_loop, **options)
+    if private:
+        trainer = _private_trainer()(train_loop, **options)
     else:
         from ray.train.torch import TorchConfig, TorchTrainer
 
         config = TorchConfig(timeout_s=TIMEOUT_SECONDS)
         trainer = TorchTrainer(train_loop, torch_config=config, **options)
     try:
-        trainer.fit()
+        _fit(trainer, watch)
         if member.error.exists():
             raise UserError(member.error.read_text(encoding="utf-8"))
     finally:

@@ -1,8 +1,6 @@
 """`train cbow`, `train elmo` and `tune`: a recipe, run by Ray Train, becomes a model."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +14,7 @@ from wordvec.elmo.recipe import ElmoRecipe
 from wordvec.elmo.settings import ElmoSettings
 from wordvec.errors import UserError
 from wordvec.jobs import runtime
-from wordvec.jobs.display import describe, showing
+from wordvec.jobs.display import Update, describe, showing
 from wordvec.jobs.gang import run_gang
 from wordvec.jobs.nodes import require_visible
 from wordvec.jobs.placement import Capacity, place
@@ -32,8 +30,6 @@ from wordvec.training.recipe import Recipe
 from wordvec.training.workspace import Workspace
 
 ModelSettings = CbowSettings | ElmoSettings
-
-_POLL_SECONDS = 0.5
 
 
 def recipe_class(settings: ModelSettings) -> type[Recipe[Any]]:
@@ -73,8 +69,9 @@ def _fit(stage: Stage, recipe: Recipe[Any], out: Path) -> tuple[ModelFolder, Sum
             workspace = Workspace(recipe.corpus, out, recipe.key)
             try:
                 recipe.prepare(workspace)
-                with _watching(stage.name, workspace):
-                    run_gang(partial(_work, _visible(recipe, out), workspace), workers, out)
+                work = partial(_work, _visible(recipe, out), workspace)
+                with showing(stage.name) as update:
+                    run_gang(work, workers, out, partial(_show, workspace, update))
             except UserError:
                 if not workspace.has_checkpoint and output.previous is None:
                     workspace.discard()
@@ -125,22 +122,8 @@ def _visible(recipe: Recipe[Any], out: Path) -> Recipe[Any]:
     return replace(recipe, **copies)
 
 
-@contextmanager
-def _watching(label: str, workspace: Workspace) -> Iterator[None]:
-    """Show the progress that the first worker writes."""
-    ended = threading.Event()
-
-    def watch() -> None:
-        while not ended.wait(_POLL_SECONDS):
-            with suppress(UserError):  # on S3 it may be replaced while it is read
-                if progress := workspace.read_progress():
-                    update(progress.fraction, describe(progress))
-
-    with showing(label) as update:
-        watcher = threading.Thread(target=watch, daemon=True)
-        watcher.start()
-        try:
-            yield
-        finally:
-            ended.set()
-            watcher.join()
+def _show(workspace: Workspace, update: Update) -> None:
+    """The progress that the first worker writes."""
+    with suppress(UserError):  # on S3 it may be replaced while it is read
+        if progress := workspace.read_progress():
+            update(progress.fraction, describe(progress))

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel
 
@@ -15,7 +16,9 @@ class Encoder(PythonModel):
     def load_context(self, context: Any) -> None:
         self._model = open_embedder(ModelFolder.open(context.artifacts["model"]), "auto")
 
-    def predict(self, context: Any, model_input: list[str], params: Any = None) -> Any:
+    def predict(
+        self, context: Any, model_input: list[str], params: Any = None
+    ) -> np.ndarray:
         return self._model.encode(model_input)
 
 

@@ -64,7 +64,7 @@ def demo_workflow(workdir: Path) -> Workflow:
             "cbow": {"epochs": 40},
             "elmo": {"max_minutes": 0.5},
             "tune": {"max_minutes": 0.2},
-            "evaluate": {"corpus": str(workdir / "corpus")},
+            "evaluate": {},
             "embed": {"keep": "text"},
             "search": {"queries": queries, "words": ["socket", "directory"], "top": 4},
         }

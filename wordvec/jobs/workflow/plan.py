@@ -23,7 +23,6 @@ class Plan:
     workflow: Workflow
     workdir: Path
     store: Store
-    evaluation: Evaluation | None
     gate_set: RetrievalSet | None
     given: FoundModel | None
     """The model to embed with, if the workflow does not train it."""
@@ -42,6 +41,8 @@ class Plan:
         if embed:
             files = find_sources(embed.input or workflow.input, workflow.read).files
             check_sources(files, workflow.read, embed.extra_columns)
+        if workflow.evaluate:
+            Evaluation(workflow.evaluate)
         capacity = Capacity.find()
         for settings in filter(None, (*workflow.trained.values(), workflow.tune, embed)):
             place(settings, capacity)
@@ -50,7 +51,6 @@ class Plan:
             workflow,
             workdir,
             store,
-            evaluation=workflow.evaluate and Evaluation(workflow.evaluate),
             gate_set=read_retrieval_set(locate(nightly.retrieval))
             if nightly and nightly.retrieval
             else None,

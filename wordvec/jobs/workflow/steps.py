@@ -6,7 +6,7 @@ from wordvec.api import FoundModel
 from wordvec.corpus.corpus import Corpus
 from wordvec.elmo.settings import ElmoSettings
 from wordvec.errors import TooSmallError
-from wordvec.evaluation.report import Report
+from wordvec.evaluation.report import Evaluation, Report
 from wordvec.jobs.embed import embed
 from wordvec.jobs.evaluate import evaluate
 from wordvec.jobs.prepare import prepare
@@ -62,9 +62,11 @@ class Steps:
         return model
 
     def evaluate(self, label: str, model: ModelFolder) -> None:
-        if self.plan.evaluation and self.plan.evaluation.tests:
+        if settings := self.plan.workflow.evaluate:
+            corpus = settings.corpus or str(self.plan.workdir / "corpus")
+            evaluation = Evaluation(settings.model_copy(update={"corpus": corpus}))
             out = self.plan.workdir / f"{label}-evaluation"
-            self.reports[label], summary = evaluate(model, self.plan.evaluation, out, label)
+            self.reports[label], summary = evaluate(model, evaluation, out, label)
             self.summaries.append(summary)
 
     def register(self, *, champions: bool, versions: bool = True) -> dict[str, str]:
