@@ -8,16 +8,15 @@ three small matrix products. With x(j) the mean of the input rows of the word at
     cbow:       h(i) = mean of x(j) over i's context     targets: the word at i
     skip-gram:  h(i) = x(i)                              targets: the words of i's context
 
-    loss(i) = sum over targets t of  softplus(-h(i) . out(t))
-                                     + negatives / SHARED * sum over noise n of softplus(h(i) . out(n))
+    loss(i) = sum over targets t of
+        softplus(-h(i) . out(t)) + negatives / SHARED * sum over noise n of softplus(h(i) . out(n))
 
 As in word2vec, each input row receives the whole gradient of h(i), not its share of the mean.
 """
 
-import os
 from typing import Any, NamedTuple
 
-TILE = int(os.environ.get("TILE", 32))
+TILE = 32
 SHARED = 16
 
 
@@ -53,6 +52,6 @@ class Odds(NamedTuple):
     """What batches are drawn with."""
 
     keep: Any
-    """float32 (words + 1,): the chance that subsampling keeps a word; the last entry, 0, is for -1."""
+    """float32 (words + 1,): the chance that subsampling keeps a word. The last, 0, is for -1."""
     noise: Any
-    """int32 (a power of two,): word ids, each as often as it should be drawn."""
+    """int32 (a million or more,): word ids, each as often as it should be drawn."""

@@ -107,7 +107,7 @@ def _multiply(
     table: np.ndarray,
     upcoming: np.ndarray,
 ) -> None:
-    """to = a @ b, or a.T @ b. This needs no memory traffic, so the upcoming rows travel meanwhile."""
+    """to = a @ b, or a.T @ b. This needs no memory traffic, so upcoming rows travel meanwhile."""
     zero = splat(0)
     for m in range(0, to.shape[0], _BLOCK):
         for c in range(0, to.shape[1], LANES):
@@ -201,7 +201,7 @@ def _learn_targets(layout: Layout, batch: Batch, s: Scratch, start: int, size: i
     table, count = layout.table, 0
     for i in range(size):
         at = start + i
-        left, right = np.int64(batch.left[at]), np.int64(batch.right[at])
+        left = np.int64(batch.left[at])
         for k in range(_target_count(layout, batch, at)):
             target = at - left + k + (k >= left) if layout.skipgram else at
             row = layout.first_output + batch.words[target]

@@ -29,7 +29,8 @@ def _gate(gates, bias, inside):  # type: ignore[no-untyped-def]
 
 @triton.jit
 def cell_kernel(  # type: ignore[no-untyped-def]
-    gates, bias, previous, cell, mixed, gates_stride, previous_stride, cell_stride, mixed_stride, limit,
+    gates, bias, previous, cell, mixed,
+    gates_stride, previous_stride, cell_stride, mixed_stride, limit,
     CELLS: tl.constexpr, BLOCK: tl.constexpr, BACKWARD: tl.constexpr,
 ):  # fmt: skip
     """One block of one row of one direction. Going backward, `cell` and `mixed` are gradients."""

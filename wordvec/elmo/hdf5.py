@@ -104,7 +104,8 @@ def read_published(options: Path, weights: Path) -> Network:
             for name, view in _datasets(network):
                 if name not in file or file[name].shape != view.shape:
                     raise UserError(
-                        f"{weights} does not match {options.name}: it lacks {name} of shape {view.shape}."
+                        f"{weights} does not match {options.name}: "
+                        f"it lacks {name} of shape {view.shape}."
                     )
                 view[...] = file[name][...] + _implicit_bias(name, network.shape.cells)
     except OSError as error:

@@ -33,7 +33,7 @@ class RetrievalSet(NamedTuple):
     documents: list[str]
     queries: list[str]
     gains: list[dict[int, float]]
-    """For each query, its relevant documents' grades. Those not in the corpus have negative keys."""
+    """For each query, its relevant documents' grades. Those not in the corpus have keys < 0."""
 
 
 def _find(folder: Path, *names: str) -> Path:

@@ -85,3 +85,13 @@ def tracked(store: Store, name: str, key: str) -> Iterator[Run]:
         yield Run(store, client, run.info)
         if run.info.status != "FINISHED":
             client.set_terminated(run.info.run_id)
+
+
+def try_writing(store: Store, name: str) -> None:
+    """Log a file to a run of its own, which is deleted again."""
+    with store.connected() as client:
+        run_id = client.create_run(_experiment(client, store, name)).info.run_id
+        try:
+            client.log_text(run_id, "", "check.txt")
+        finally:
+            client.delete_run(run_id)

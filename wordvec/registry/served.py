@@ -16,9 +16,7 @@ class Encoder(PythonModel):
     def load_context(self, context: Any) -> None:
         self._model = open_embedder(ModelFolder.open(context.artifacts["model"]), "auto")
 
-    def predict(
-        self, context: Any, model_input: list[str], params: Any = None
-    ) -> np.ndarray:
+    def predict(self, context: Any, model_input: list[str], params: Any = None) -> np.ndarray:
         return self._model.encode(model_input)
 
 

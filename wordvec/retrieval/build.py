@@ -158,8 +158,9 @@ class Update:
             and not self.settings.allow_mass_delete
         ):
             raise UserError(
-                f"this would delete {result.documents_deleted:,} of the collection's {old_documents:,} "
-                "documents. If the input is complete, run again with --allow-mass-delete."
+                f"this would delete {result.documents_deleted:,} of the collection's "
+                f"{old_documents:,} documents. If the input is complete, run again with "
+                "--allow-mass-delete."
             )
         if not len(result.index) and not old_documents:
             reasons = (r for task in tasks for r in read_table(task.path("rejected"))["reason"][:1])

@@ -1,6 +1,5 @@
 """Tuning without labels: a short span cut from a document learns to find the rest of it."""
 
-import os
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +21,12 @@ from wordvec.training.order import Reading
 from wordvec.training.rows import RowAdagrad, RowTable
 from wordvec.training.stepper import Stepper, warm_then_fall
 
-E = lambda k, v: float(os.environ.get(k, v))
+_SPAN_TOKENS = (8, 24)
+_SPAN_STAYS = 0.1
+_STEM_LETTERS = 5
+# Adagrad moves every row alike, so these scales say how fast each part learns.
+_OWN_ROW, _LOG_WEIGHT, _FEATURE_SPREAD = 0.5, 0.1, 0.6
+_DENSE_RATE = 0.005  # Adam's for the mix and the projection, against Adagrad's for the table
 _SHORTEST_DOCUMENT = 4
 _FEATURE_VALUES = 1 << 27  # of one round's token vectors
 
@@ -37,25 +41,40 @@ class Bags(NamedTuple):
 
 
 class Pooler(nn.Module):
-    """The formula of `pooling.py`. A table row ends with the log of a factor on its weight."""
+    """The formula of `pooling.py`.
 
-    def __init__(self, words: int, mix: np.ndarray, dim: int, temperature: float) -> None:
+    A word's entry is the sum of two rows: its own, and one that it shares with the words that
+    begin alike, which does the work of a stemmer. It ends with the log of a factor on its weight.
+    """
+
+    stems: Tensor
+
+    def __init__(self, words: list[str], mix: np.ndarray, dim: int, temperature: float) -> None:
         super().__init__()
-        self.table = RowTable(torch.randn(words, dim + 1) * E("TI", 0.0))
-        self.table.weight[:, -1] = 0
+        rows: dict[str, int] = {}
+        beginnings = (word[:_STEM_LETTERS] if word.isalpha() else word for word in words)
+        stems = [len(words) + rows.setdefault(beginning, len(rows)) for beginning in beginnings]
+        self.register_buffer("stems", torch.tensor(stems), persistent=False)
+        self.table = RowTable(torch.zeros(len(words) + len(rows), dim + 1))
         self.mix = nn.Parameter(torch.tensor(mix))
         self.projection = nn.Parameter(torch.eye(dim))
         self._temperature = temperature
 
     def forward(self, rows: Tensor, weights: Tensor, spans: Bags, rests: Bags) -> Tensor:
         """`rows` and `weights` are each type's; the row of a type outside the table is -1."""
-        learned = self.table(rows.clamp(min=0)) * (rows >= 0)[:, None]
-        weights, table = weights * (learned[:, -1] * E("WL", 1)).exp(), learned[:, :-1].contiguous()
+        learned = self.entries(rows.clamp(min=0)) * (rows >= 0)[:, None]
+        weights, table = (
+            weights * (learned[:, -1] * _LOG_WEIGHT).exp(),
+            learned[:, :-1].contiguous(),
+        )
         queries, documents = (self._pool(bags, weights, table) for bags in (spans, rests))
         answers = torch.arange(len(queries), device=rows.device)
         return functional.cross_entropy(
             queries @ documents.T / self._temperature, answers, reduction="sum"
         )
+
+    def entries(self, words: Tensor) -> Tensor:
+        return _OWN_ROW * self.table(words) + self.table(self.stems[words])
 
     def _pool(self, bags: Bags, weights: Tensor, table: Tensor) -> Tensor:
         def sums(matrix: Tensor, rows: Tensor) -> Tensor:
@@ -99,16 +118,14 @@ class ContrastiveLearner(Stepper):
         self._contextual = isinstance(embedder, ElmoModel)
         centre = embedder.pooling.centre
         self._centre = torch.tensor(centre.ravel(), device=group.device)
-        # Features are scaled to a spread of 1, so that one learning rate suits every model.
+        # Features are scaled to one spread, so that one learning rate suits every model.
         sample = embedder.layers([words.words[:2000:4]])[0]
-        self._scale = E("FS", 1) / max(1e-6, float((sample - centre[:, None]).std()))
-        pooler = Pooler(len(words), embedder.pooling.mix, embedder.dim, settings.temperature).to(
+        self._scale = _FEATURE_SPREAD / max(1e-6, float((sample - centre[:, None]).std()))
+        pooler = Pooler(words.words, embedder.pooling.mix, embedder.dim, settings.temperature).to(
             group.device
         )
-        table = RowAdagrad(pooler.table, rate=settings.learning_rate, start=E("TS", 1e-6))
-        super().__init__(
-            pooler, group, rate=settings.learning_rate * E("DR", 0.005), tables=[table]
-        )
+        table = RowAdagrad(pooler.table, rate=settings.learning_rate, start=1e-6)
+        super().__init__(pooler, group, rate=settings.learning_rate * _DENSE_RATE, tables=[table])
         self.reading = Reading("all", lookup.rows_in_shard, sentences=self._contextual)
         # No round is longer than an epoch, so that a document never competes with itself.
         most = _FEATURE_VALUES // centre.size if self._contextual else 1 << 20
@@ -156,13 +173,11 @@ class ContrastiveLearner(Stepper):
         self, text: _Text, chosen: np.ndarray, rng: np.random.Generator
     ) -> tuple[Tensor, Tensor, Bags, Bags]:
         starts, lengths = text.windows.bounds[chosen], text.windows.lengths[chosen]
-        sizes = np.minimum(
-            rng.integers(int(E("S0", 6)), int(E("S1", 16)) + 1, len(chosen)), lengths // 2
-        )
+        sizes = np.minimum(rng.integers(*_SPAN_TOKENS, len(chosen), endpoint=True), lengths // 2)
         offsets = rng.integers(0, lengths - sizes + 1)
         span = spread(starts + offsets, sizes)
         # Now and then the span stays in its document, as the words of real queries often do.
-        gaps = sizes * (rng.random(len(chosen)) >= E("STAY", 0.1))
+        gaps = sizes * (rng.random(len(chosen)) >= _SPAN_STAYS)
         runs = (
             np.stack([starts, starts + offsets + gaps], 1),
             np.stack([offsets, lengths - offsets - gaps], 1),
@@ -193,12 +208,13 @@ class ContrastiveLearner(Stepper):
 
     def pooling(self) -> Pooling:
         """What has been learned."""
+        with torch.no_grad():
+            entries = self.module.entries(torch.arange(len(self._words), device=self.group.device))
         learned, mix, projection = (
-            t.detach().cpu().numpy()
-            for t in (self.module.table.weight, self.module.mix, self.module.projection)
+            t.detach().cpu().numpy() for t in (entries, self.module.mix, self.module.projection)
         )
         centre, table = self._embedder.pooling.centre, learned[:, :-1].copy()
-        weights = self._weights * np.exp(learned[:, -1] * E("WL", 1))
+        weights = self._weights * np.exp(learned[:, -1] * _LOG_WEIGHT)
         pooling = Pooling(
             self._words, weights, centre, mix, projection * np.float32(self._scale), table
         )

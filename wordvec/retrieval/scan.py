@@ -62,7 +62,7 @@ class ScanJob:
     deleted_column: str | None
     extra_columns: list[str]
     known_digests: Path
-    """Those of the collection's documents, sorted, as raw uint64, ending with the largest number."""
+    """Those of the collection's documents, sorted, as raw uint64, and then 2**64 - 1."""
     device: Device = "cpu"
 
 

@@ -16,6 +16,7 @@ from wordvec.storage.tables import arrow_of, open_parquet, read_schema, read_tab
 
 K1, B = 1.5, 0.75
 """BM25's usual constants."""
+_COSINE_WEIGHT = 1.5
 _EXCERPT = 200
 
 
@@ -37,7 +38,7 @@ class Hit(NamedTuple):
 
 
 def fuse(cosines: np.ndarray, bm25: np.ndarray) -> np.ndarray:
-    """The sum of both scores' z-values over all rows (the last axis).
+    """A weighted sum of both scores' z-values over all rows (the last axis).
 
     A rare exact match stands many deviations above the rest, so BM25 leads where it is sure.
     """
@@ -47,7 +48,7 @@ def fuse(cosines: np.ndarray, bm25: np.ndarray) -> np.ndarray:
             scores.std(-1, keepdims=True), 1e-9
         )
 
-    return z(cosines) + z(bm25)
+    return _COSINE_WEIGHT * z(cosines) + z(bm25)
 
 
 def best_first(scores: np.ndarray, top: int) -> np.ndarray:

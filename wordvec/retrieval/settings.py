@@ -67,5 +67,5 @@ class SearchSettings(TopSettings):
 class TuneSettings(TrainSettings):
     batch_documents: int = Field(256, ge=2)
     """The documents that each span must tell apart in a step."""
-    temperature: float = Field(0.15, gt=0)
+    temperature: float = Field(0.2, gt=0)
     """Cosines are divided by this; a lower one separates documents more sharply."""

@@ -33,7 +33,7 @@ class TuneRecipe(Recipe[TuneSettings]):
             raise UserError("tune takes no --init-from: it starts from its MODEL.")
         return {
             "epochs": min(60, max(3, _WANTED_TOKENS // corpus.tokens())),
-            "learning_rate": 0.3,
+            "learning_rate": 0.25,
             "min_count": min(2, default_min_count(corpus.tokens())),
         }
 

@@ -42,7 +42,7 @@ class Units:
         return cls(tokens, Windows(tokens.ids, bounds, ends))
 
     def places(self, which: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For some units that are not empty: the number of their text, their start and end in it."""
+        """For some units that are not empty: their text's number, their start and end in it."""
         first, last = self.windows.bounds[which], self.windows.bounds[which + 1] - 1
         texts = np.searchsorted(self.tokens.bounds, first, "right") - 1
         return texts, self.tokens.starts[first], self.tokens.ends[last]

@@ -3,8 +3,7 @@
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -16,7 +15,7 @@ from wordvec.text.columns import Columns, match_columns
 from wordvec.text.delimited import read_delimited
 from wordvec.text.settings import ReadSettings
 from wordvec.text.sources import Piece, Source, can_seek
-from wordvec.text.streams import as_text, open_bytes
+from wordvec.text.streams import as_text, bounded, line_batches, open_bytes
 
 _BATCH_CHARACTERS = 1 << 20
 _BATCH_ROWS = 2048
@@ -54,7 +53,8 @@ def read_documents(
 ) -> Iterator[Documents]:
     """The piece's documents, with the values of the `extra` columns."""
     source = piece.source
-    read = {"text": _text, "jsonl": _json_lines, "parquet": _parquet}.get(source.format, _table)
+    readers = {"text": _text, "json": _json, "jsonl": _json_lines, "parquet": _parquet}
+    read = readers.get(source.format, _table)
     with _open(source.path) as stream:
         yield from read(stream, piece, settings, extra)
 
@@ -84,6 +84,10 @@ def _open(path: Path) -> Any:
     return open_bytes(path, encoding_remedy="Name its encoding with --encoding.")
 
 
+def _lines(stream: IO[bytes], settings: ReadSettings) -> Iterator[str]:
+    return chain.from_iterable(line_batches(as_text(stream, settings.encoding), 1 << 16))
+
+
 def _line_batches(
     stream: IO[bytes], piece: Piece, settings: ReadSettings
 ) -> Iterator[tuple[int, list[str], int]]:
@@ -93,7 +97,7 @@ def _line_batches(
         stream = io.BytesIO(_byte_range(stream, piece))
     text = as_text(stream, settings.encoding)
     number = 1
-    for turn, lines in enumerate(iter(partial(text.readlines, _BATCH_CHARACTERS), [])):
+    for turn, lines in enumerate(line_batches(text, _BATCH_CHARACTERS)):
         if in_range or turn % piece.count == piece.index:
             yield number, lines, len(lines) if in_range else 0
         number += len(lines)
@@ -106,7 +110,7 @@ def _byte_range(stream: IO[bytes], piece: Piece) -> bytes:
         stream.seek(start - 1)
         stream.readline(stop - start + 1)
     data = stream.read(max(0, stop - stream.tell()))
-    return data + stream.readline() if data and not data.endswith(b"\n") else data
+    return data + bounded(stream.readline) if data and not data.endswith(b"\n") else data
 
 
 def _text(
@@ -119,7 +123,7 @@ def _text(
         extra,
     )
     if settings.document == "file":
-        text = as_text(stream, settings.encoding).read()
+        text = bounded(as_text(stream, settings.encoding).read)
         if text.strip():
             yield Documents([text], [1], [piece.source.name], {name: [text] for name in extra})
         else:
@@ -142,31 +146,50 @@ def _json_records(lines: Iterable[str], first: int) -> Iterator[_Record]:
                 yield number, value if isinstance(value, dict) else "not a JSON object"
 
 
+def _json_columns(
+    path: Path, records: Iterable[_Record], settings: ReadSettings, extra: Sequence[str]
+) -> Columns:
+    sample = islice((values for _, values in records if not isinstance(values, str)), _JSON_SAMPLE)
+    names = dict.fromkeys(name for values in sample for name in values)
+    return match_columns(path, names, settings, extra) if names else Columns((), None, ())
+
+
 def _json_lines(
     stream: IO[bytes], piece: Piece, settings: ReadSettings, extra: Sequence[str]
 ) -> Iterator[Documents]:
     with _open(piece.source.path) as head:
-        records = _json_records(as_text(head, settings.encoding), 1)
-        sample = islice(
-            (values for _, values in records if not isinstance(values, str)), _JSON_SAMPLE
-        )
-        names = dict.fromkeys(name for values in sample for name in values)
-    columns = (
-        match_columns(piece.source.path, names, settings, extra) if names else Columns((), None, ())
-    )
+        records = _json_records(_lines(head, settings), 1)
+        columns = _json_columns(piece.source.path, records, settings, extra)
     for first, lines, used in _line_batches(stream, piece, settings):
         batch = _documents(_json_records(lines, first), columns, extra)
         batch.range_lines = used
         yield batch
 
 
+def _json(
+    stream: IO[bytes], piece: Piece, settings: ReadSettings, extra: Sequence[str]
+) -> Iterator[Documents]:
+    """An array of objects, which are counted as lines. Many `.json` files are JSON Lines."""
+    path = piece.source.path
+    with _open(path) as head:
+        is_array = as_text(head, settings.encoding).read(100).lstrip().startswith("[")
+    if not is_array:
+        yield from _json_lines(stream, piece, settings, extra)
+    elif piece.index == 0:
+        text = bounded(as_text(stream, settings.encoding).read)
+        try:
+            values = [v if isinstance(v, dict) else "not a JSON object" for v in from_json(text)]
+        except ValueError as error:
+            raise UserError(f"{path} is not JSON: {error}.") from None
+        columns = _json_columns(path, enumerate(values), settings, extra)
+        yield _documents(enumerate(values, 1), columns, extra)
+
+
 def _table(
     stream: IO[bytes], piece: Piece, settings: ReadSettings, extra: Sequence[str]
 ) -> Iterator[Documents]:
     delimiter = "\t" if piece.source.format == "tsv" else ","
-    header, rows = read_delimited(
-        as_text(stream, settings.encoding), delimiter, settings.text_column
-    )
+    header, rows = read_delimited(_lines(stream, settings), delimiter, settings.text_column)
     if not header:
         return
     columns = match_columns(piece.source.path, header, settings, extra)

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 
 from wordvec.settings import Settings, Strings
 
-Format = Literal["text", "jsonl", "csv", "tsv", "parquet"]
+Format = Literal["text", "json", "jsonl", "csv", "tsv", "parquet"]
 TokenizerKind = Literal["auto", "whitespace", "characters"]
 
 

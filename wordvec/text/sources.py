@@ -16,7 +16,8 @@ _MOST_STRIPES = 4  # each reader of a stream decodes all of it, so more would ga
 
 _FORMATS: dict[str, Format] = {
     **dict.fromkeys(["", ".txt", ".text", ".md", ".rst"], "text"),
-    **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
+    **dict.fromkeys([".jsonl", ".ndjson"], "jsonl"),
+    ".json": "json",
     ".csv": "csv",
     ".tsv": "tsv",
     ".parquet": "parquet",
@@ -111,7 +112,7 @@ def find_sources(inputs: Sequence[str], settings: ReadSettings) -> Sources:
 
 def can_seek(source: Source, settings: ReadSettings) -> bool:
     """Whether a record starts after every newline byte of the file."""
-    by_line = source.format in {"text", "jsonl"} and settings.encoding == "utf-8"
+    by_line = source.format in {"text", "json", "jsonl"} and settings.encoding == "utf-8"
     return by_line and not is_compressed(source.path)
 
 

@@ -8,11 +8,13 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, AnyStr
 
 import pyarrow as pa
 
 from wordvec.errors import UserError
+
+LONGEST_RECORD = 1 << 28
 
 DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": gzip.open,
@@ -45,6 +47,25 @@ def open_bytes(path: Path, *, encoding_remedy: str = "Save it as UTF-8.") -> Ite
 def as_text(stream: IO[bytes], encoding: str = "utf-8") -> IO[str]:
     """Decode, without a byte-order mark and with every line ending as `\\n`."""
     return io.TextIOWrapper(stream, "utf-8-sig" if encoding == "utf-8" else encoding)
+
+
+def line_batches(text: IO[str], characters: int) -> Iterator[list[str]]:
+    """Whole lines, about this many characters at a time."""
+    while block := text.read(characters):
+        rest = "" if block.endswith("\n") else bounded(text.readline)
+        if "\0" in block and 4 * block.count("\0") > len(block.strip("\0")):
+            raise UnicodeDecodeError("plain", b"", 0, 0, "UTF-16 without its byte-order mark")
+        lines = io.StringIO(block, newline="\n").readlines()
+        lines[-1] += rest
+        yield lines
+
+
+def bounded(read: Callable[[int], AnyStr]) -> AnyStr:
+    """One record from a stream's `read` or `readline`."""
+    record = read(LONGEST_RECORD + 1)
+    if len(record) > LONGEST_RECORD:
+        raise OSError(f"a record is longer than {LONGEST_RECORD:,} characters; split it.")
+    return record
 
 
 def read_lines(path: Path) -> list[str]:

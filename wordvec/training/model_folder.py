@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from pydantic import Field
+
 from wordvec.corpus.vocabulary import Vocabulary
 from wordvec.errors import UserError
 from wordvec.storage.files import content_key, key_of, share, stored
@@ -37,7 +39,7 @@ class ModelManifest(Manifest):
     files: dict[str, str]
     training: Training | None = None
     tuning: Training | None = None
-    metrics: dict[str, float] = {}
+    metrics: dict[str, float] = Field(default_factory=dict)
 
     def paths(self) -> set[str]:
         return set(self.files.values())

@@ -20,7 +20,7 @@ def rollback(workflow: Workflow) -> Summary:
     ):
         manifest = Collection.open(vectors).manifest.rolled_back()
         if manifest.model_source.startswith(f"models:/{workflow.name}-"):
-            # The alias first: if MLflow is down nothing has changed, and the command can be repeated.
+            # The alias first: if MLflow is down nothing has changed, and one can try again.
             with Store.of(workdir).connected() as client:
                 make_champion(client, manifest.model_source, gated=workflow.nightly is not None)
         output.commit(manifest)

@@ -85,7 +85,7 @@ class Steps:
                     run.log_metrics(label, report.metrics)
         except StoreError as error:
             raise StoreError(
-                f"{error} The trained models are safe in {plan.workdir}; run again to register them."
+                f"{error} The models are safe in {plan.workdir}; run again to register them."
             ) from None
         status: Status = "unchanged" if run.info.status == "FINISHED" else "done"
         note = ", ".join(uris.values()) or "the candidate's figures are logged"

@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+import torch
+
+import wordvec
+from tests.support import documents, planned, prepare_here, train_here, write_jsonl
+from wordvec.elmo import cpu_cell, encoder
+from wordvec.elmo.lstm import LstmLayer, State
+from wordvec.elmo.reference import cell_error, plain_cell
+from wordvec.elmo.settings import ElmoSettings, preset
+
+SENTENCES = [["The", "ship", "and", "the", "mast", "."], ["北京"], [], ["x" * 80, "ship", "é"] * 9]
+
+
+def test_the_fused_cell_does_what_the_reference_does():
+    assert cell_error(cpu_cell, "cpu") < 1e-5
+
+
+def test_the_layers_backward_pass_is_autograds():
+    torch.manual_seed(0)
+    shape = preset("tiny").architecture.model_copy(
+        update={"projection_clip": 0.3, "cell_clip": 0.8}
+    )
+    layer, sizes = LstmLayer(shape), [3, 3, 2, 1]
+    x = (3 * torch.randn(2, 9, 64)).requires_grad_()
+    start = State(torch.zeros(2, 3, 64), torch.zeros(2, 3, 256))
+    (hidden, cell), plain = start, []
+    for step, size in zip(x.split(sizes, 1), sizes, strict=True):
+        gates = torch.cat([step, hidden[:, :size]], 2) @ layer.weight + layer.bias
+        cell, mixed = plain_cell(gates, cell[:, :size], 0.8)
+        plain.append(hidden := (mixed @ layer.projection).clamp(-0.3, 0.3))
+    weights, leaves = torch.randn(2, 9, 64), [x, *layer.parameters()]
+    ours = torch.autograd.grad(layer(x, sizes, start)[0], leaves, weights)
+    torch.testing.assert_close(ours, torch.autograd.grad(torch.cat(plain, 1), leaves, weights))
+
+
+def test_it_predicts_held_out_text_better_than_word_counts_do(elmo):
+    metrics = elmo.manifest.metrics
+    worse = max(metrics["perplexity_forward"], metrics["perplexity_backward"])
+    assert worse < 0.5 * metrics["perplexity_unigram"]
+
+
+def test_a_sentences_vectors_do_not_depend_on_its_batch_or_on_buffer_sizes(elmo, monkeypatch):
+    alone = [wordvec.load(elmo.folder).layers([sentence])[0] for sentence in SENTENCES]
+    monkeypatch.setattr(encoder, "_ROWS_AT_ONCE", {"cpu": 5})
+    monkeypatch.setattr(encoder, "_CACHE_VALUES", 64 * 4)
+    together = wordvec.load(elmo.folder, device="cpu").layers(SENTENCES[::-1])[::-1]
+    for sentence, one, other in zip(SENTENCES, alone, together, strict=True):
+        assert (one.shape, one.dtype) == ((3, len(sentence), 128), np.float32)
+        np.testing.assert_allclose(one, other, atol=1e-5)
+
+
+def test_only_the_upper_layers_see_context(elmo):
+    first, second = wordvec.load(elmo.folder).layers([["a", "ship"], ["soup", "ship"]])
+    np.testing.assert_allclose(first[0, 1], second[0, 1], atol=1e-6)
+    assert np.abs(first[1, 1] - second[1, 1]).max() > 0.01
+
+
+def test_a_learned_mix_is_saved_and_then_used(elmo, tmp_path):
+    model, mix = wordvec.load(elmo.folder), wordvec.ScalarMix(3)
+    (layers,) = model.layers(SENTENCES[:1])
+    optimizer = torch.optim.Adam(mix.parameters(), 0.5)
+    for _ in range(200):
+        optimizer.zero_grad()
+        (mix(layers) - 2 * torch.from_numpy(layers[2])).square().mean().backward()
+        optimizer.step()
+    model.with_mix(mix).save(tmp_path)
+    saved, texts = wordvec.load(tmp_path), ["The ship and the mast."]
+    np.testing.assert_allclose(saved.encode(texts), model.with_layer(2).encode(texts), atol=0.02)
+    assert not np.allclose(saved.encode(texts), model.encode(texts), atol=0.02)
+
+
+@pytest.mark.parametrize("token_encoder", ["characters", "words"])
+def test_continuing_starts_from_the_parents_loss(tmp_path, token_encoder):
+    first, second = (
+        prepare_here(write_jsonl(tmp_path / f"{n}.jsonl", documents(200, n)), tmp_path / f"c{n}")
+        for n in (1, 2)
+    )
+    settings = ElmoSettings(epochs=2, layers=3, token_encoder=token_encoder)
+    parent = train_here(first, tmp_path / "parent", settings)
+    child = train_here(second, tmp_path / "child", ElmoSettings(epochs=1), parent)
+    starts = [model.manifest.training.progress.curve[0].loss for model in (parent, child)]
+    assert starts[1] < 0.8 * starts[0]
+    assert len(wordvec.load(child.folder).layers([["ship"]])[0]) == 4
+
+
+def test_the_word_encoder_can_start_from_cbow(corpus, cbow, tmp_path):
+    from dataclasses import replace
+
+    from wordvec.training.group import Group
+
+    settings = ElmoSettings(token_encoder="words", learning_rate=1e-9, max_minutes=1e-4)
+    recipe, workspace = planned(corpus, tmp_path, settings)
+    replace(recipe, word_vectors=cbow).train(workspace, Group()).write(tmp_path)
+    ship, sail, soup = wordvec.load(tmp_path).word_vectors(["ship", "sail", "soup"])[0]
+    assert np.linalg.norm(ship - sail) < 0.5 * np.linalg.norm(ship - soup)

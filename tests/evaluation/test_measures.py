@@ -1,0 +1,104 @@
+import random
+
+import numpy as np
+import pytest
+
+import wordvec
+from tests.support import TOPICS, documents, sentence, write_jsonl
+from wordvec.corpus.subset import document_hashes
+from wordvec.evaluation.files import read_scored_pairs
+from wordvec.evaluation.gate import held_out_set, judge
+from wordvec.evaluation.retrieval import RetrievalSet, per_query
+from wordvec.evaluation.settings import GateSettings
+
+
+def test_analogies_and_similarities_on_vectors_with_known_answers(cli, tmp_path):
+    vectors = "man 1 0 0\nwoman 1 1 0\nking 0 0 1\nqueen 0 1 1\napple -1 -1 0\n"
+    (tmp_path / "v.txt").write_text(vectors)
+    (tmp_path / "a.txt").write_text(": x\nMan woman king queen\nman woman king apple\na b c d\n")
+    (tmp_path / "s.tsv").write_text("man\twoman\t9\nman\tking\t5\nman\tapple\t1\nman\tzzz\t3\n")
+    cli("import", tmp_path / "v.txt", "--out", tmp_path / "model")
+    tests = ("--analogy", tmp_path / "a.txt", "--similarity", tmp_path / "s.tsv")
+    assert cli("evaluate", tmp_path / "model", *tests, "--json").json["results"] == {
+        "analogy/a": {"accuracy": 0.5, "coverage": pytest.approx(2 / 3)},
+        "similarity/s": {"spearman": pytest.approx(1), "coverage": 0.75},
+    }
+
+
+def test_pairs_saved_by_a_spreadsheet_read_like_clean_ones(tmp_path):
+    (tmp_path / "s.csv").write_bytes(b"\xef\xbb\xbfRatings;;\r\nw1;w2;score\r\na;b;7,5\r\n;;\r\n")
+    assert read_scored_pairs(tmp_path / "s.csv") == [("a", "b", 7.5)]
+
+
+def test_ranking_measures_match_a_worked_example():
+    data = RetrievalSet(["a", "b", "c"], ["q"], [{1: 2.0, -1: 1.0}])
+    ndcg = (2 / np.log2(3)) / (2 + 1 / np.log2(3))
+    found = per_query(lambda _: np.array([[0.9, 0.5, 0.1]]), data)
+    assert found[0].tolist() == pytest.approx([ndcg, 0.5, 0.5])
+
+
+def test_retrieval_reports_the_model_beside_its_baselines(cli, cbow, tmp_path):
+    rows = documents(40)
+    write_jsonl(tmp_path / "corpus.jsonl", [{"_id": r["id"], "text": r["text"]} for r in rows])
+    write_jsonl(tmp_path / "queries.jsonl", [{"_id": t, "text": w[0]} for t, w in TOPICS.items()])
+    (tmp_path / "qrels").mkdir()
+    lines = ["query-id\tcorpus-id\tscore", *(f"{r['topic']}\t{r['id']}\t1" for r in rows)]
+    (tmp_path / "qrels" / "test.tsv").write_text("\n".join(lines))
+    (found,) = (
+        cli("evaluate", cbow.folder, "--retrieval", tmp_path, "--json").json["results"].values()
+    )
+    assert {name.split("/")[0] for name in found} == {"model", "hybrid", "bm25", "tfidf", "lsa"}
+    assert found["model/ndcg_at_10"] == pytest.approx(1)
+    assert found["bm25/ndcg_at_10"] < 0.95
+
+
+def test_probes_show_what_context_buys(cli, cbow, elmo, tmp_path):
+    """The word `a` is always the same; what it stands before tells its sense and its tag."""
+    rng = random.Random(0)
+    topics = [rng.choice(["sea", "food"]) for _ in range(120)]
+    texts = [sentence(rng, topic) for topic in topics]
+    senses = [
+        {"tokens": text.split(), "target": 7, "lemma": "a", "sense": topic}
+        | {"split": "train" if number < 80 else "test"}
+        for number, (text, topic) in enumerate(zip(texts, topics, strict=True))
+    ]
+    tagged = (f"a\t{r['sense']}\n{r['tokens'][8]}\tnoun\n" for r in senses)
+    (tags := tmp_path / "tags.tsv").write_text("\n".join(tagged))
+    at = [text.index(" a ") + 1 for text in texts]
+    pairs = [
+        {"sentence1": texts[n], "start1": at[n], "end1": at[n] + 1}
+        | {"sentence2": texts[n - 1], "start2": at[n - 1], "end2": at[n - 1] + 1}
+        | {"same_sense": topics[n] == topics[n - 1]}
+        for n in range(120)
+    ]
+    flags = ["--senses", write_jsonl(tmp_path / "s.jsonl", senses), "--tagging", tags, tags]
+    flags += ["--wic", write_jsonl(tmp_path / "w.jsonl", pairs), "--json"]
+    with_context, without = (
+        cli("evaluate", m.folder, *flags).json["results"] for m in (elmo, cbow)
+    )
+    for test in ("senses/s", "tagging/tags", "wic/w"):
+        assert with_context[test]["mix"] > 0.9 > without[test]["layer_0"], test
+
+
+class Deaf:
+    """A model that has forgotten one language."""
+
+    def __init__(self, model, is_lost):
+        self.encode = lambda texts: model.encode("" if is_lost(t) else t for t in texts)
+
+
+def test_the_gate_judges_each_language_apart(cbow):
+    texts = [row["text"] for row in documents(200)]
+    data = RetrievalSet(texts, texts, [{row: 1.0} for row in range(200)])
+    model = wordvec.load(cbow.folder)
+    english, chinese = Deaf(model, lambda t: not t.isascii()), Deaf(model, str.isascii)
+    assert judge(model, english, data, GateSettings())[1:3] == (True, False)
+    assert judge(model, model, data, GateSettings())[1:3] == (False, False)
+    assert judge(english, chinese, data, GateSettings())[1:3] == (False, True)
+
+
+def test_the_gate_promotes_nothing_that_it_cannot_measure(cbow, corpus):
+    model, data = wordvec.load(cbow.folder), held_out_set(corpus, document_hashes(corpus)[:100])
+    verdict = judge(model, Deaf(model, bool), data, GateSettings())
+    assert not verdict.promote
+    assert "cannot be measured" in verdict.reason

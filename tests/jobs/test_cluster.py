@@ -1,0 +1,143 @@
+"""Real processes on loopback: two Ray nodes with a token, `mlflow server` and S3."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+import pytest
+
+import wordvec
+from tests.servers import free_ports, mlflow_server, serving, wait_for
+from tests.support import ROOT, documents, write_jsonl
+from wordvec.storage.files import share
+from wordvec.storage.paths import locate
+
+CPU = ROOT / "workflows" / "cpu.yaml"
+TOKEN = "0123456789abcdef" * 4
+DOCUMENTS = 3000
+
+
+class Cluster(NamedTuple):
+    process: subprocess.Popen
+    dashboard: str
+    environment: dict
+
+    def start(self, *words, **changes):
+        command = [sys.executable, "-m", "wordvec", *map(str, words), "--json"]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        return subprocess.Popen(command, env=self.environment | changes, **pipes)
+
+    def run(self, *words, **changes):
+        return ended(self.start(*words, **changes))
+
+
+def ended(process):
+    out, err = process.communicate(timeout=400)
+    assert TOKEN not in out + err
+    assert os.environ["AWS_SECRET_ACCESS_KEY"] not in out + err
+    return process.returncode, json.loads(out or "null"), err
+
+
+@pytest.fixture(scope="module")
+def cluster(s3_environment, empty_database):
+    dashboard, tracking = free_ports(2)
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:  # socket paths must be short
+        folder = Path(name)
+        shutil.copy(empty_database, folder)
+        share(
+            write_jsonl(folder / "in.jsonl", documents(DOCUMENTS)), locate("s3://bucket/in/a.jsonl")
+        )
+        with mlflow_server(folder, tracking) as uri:
+            environment = os.environ | {
+                "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+                "RAY_AUTH_MODE": "token",
+                "RAY_AUTH_TOKEN": TOKEN,
+                "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            }
+            command = [sys.executable, "-m", "tests.two_nodes", folder, dashboard]
+            address = (folder / "address").read_text
+            with serving(command, lambda: address() or None, env=environment, cwd=ROOT) as process:
+                environment |= {"RAY_ADDRESS": address(), "MLFLOW_TRACKING_URI": uri}
+                yield Cluster(process, f"http://127.0.0.1:{dashboard}", environment)
+
+
+def has_every_document_once(vectors):
+    ids = wordvec.read_vectors(vectors).to_table(["id"])["id"].to_pylist()
+    return sorted(ids) == [row["id"] for row in documents(DOCUMENTS)]
+
+
+def test_a_submitted_workflow_runs_on_both_nodes_with_all_data_on_s3(cluster):
+    settings = ["input=s3://bucket/in", "workdir=s3://bucket/job", "cbow.dim=16", "cbow.epochs=2"]
+    code, job, log = cluster.run(
+        "submit", CPU, *settings, "tune=off", "--address", cluster.dashboard
+    )
+    assert (code, job["status"]) == (0, "SUCCEEDED"), log
+    assert "register: models:/search-cbow/1" in log
+    assert wordvec.load("s3://bucket/job/vectors").model.manifest.metrics["merge_bytes"] > 0
+    assert has_every_document_once("s3://bucket/job/vectors")
+
+
+def test_submit_gives_the_jobs_mistake_and_status(cluster):
+    command = ("submit", CPU, "input=s3://bucket/absent", "workdir=s3://bucket/job")
+    code, _, log = cluster.run(*command, "--address", cluster.dashboard)
+    assert code == 2
+    assert "s3://bucket/absent: no such file" in log
+    code, _, log = cluster.run(*command, "--address", cluster.dashboard, RAY_AUTH_TOKEN="wrong")
+    assert code == 2
+    assert "RAY_AUTH_TOKEN" in log
+
+
+def test_check_tries_the_storage_mlflow_and_every_worker(cluster):
+    code, found, log = cluster.run("check", CPU, "input=s3://bucket/in", "workdir=s3://bucket/job")
+    assert code == 0, log
+    assert found["checks"][-1]["note"].startswith("2 on cpu")
+
+
+def test_training_survives_a_killed_worker_and_then_a_killed_driver(cluster, corpus):
+    out = locate("s3://bucket/model")
+    command = ["train", "cbow", corpus.folder, "--out", out, "--dim", 16, "--epochs", 10_000]
+    command += ["--max-minutes", 0.15, "--checkpoint-minutes", 0]
+
+    def workers():
+        found = []
+        for child in psutil.Process(cluster.process.pid).children(recursive=True):
+            with suppress(psutil.Error):
+                found += [child] * "".join(child.cmdline()).startswith("ray::RayTrainWorker")
+        return found
+
+    def reached():
+        return next((path.read_text() for path in out.glob("progress-*")), None)
+
+    driver = cluster.start(*command)
+    wait_for(reached)
+    (first := workers())[0].kill()
+    wait_for(lambda: workers() and not set(first) & set(workers()))
+    before = reached()
+    wait_for(lambda: reached() != before)
+    driver.kill()
+    driver.communicate()
+    code, summary, log = cluster.run(*command)
+    assert code == 0, log
+    assert 0 < summary["resumed_at"] < summary["tokens"]
+
+
+def test_embedding_survives_a_removed_node(cluster, elmo, tmp_path):
+    """The last test: the cluster has one node afterwards."""
+    rows = documents(DOCUMENTS, sentences=30)
+    out = locate("s3://bucket/vectors")
+    job = cluster.start(
+        "embed", elmo.folder, write_jsonl(tmp_path / "in.jsonl", rows), "--out", out
+    )
+    wait_for(lambda: list(out.glob("work-*/task-*")))
+    cluster.process.send_signal(signal.SIGUSR1)
+    code, summary, log = ended(job)
+    assert (code, summary["embedded"]) == (0, DOCUMENTS), log
+    assert has_every_document_once(out)

@@ -1,0 +1,129 @@
+"""Made-up text with topics, and the jobs' work done in this process, without Ray."""
+
+import json
+import multiprocessing
+import os
+import pickle
+import random
+from pathlib import Path
+
+import pytest
+
+from wordvec.corpus.build import PrepareTask, build_corpus
+from wordvec.corpus.corpus import CorpusManifest
+from wordvec.jobs.train import recipe_class
+from wordvec.retrieval.build import Update
+from wordvec.retrieval.collection import CollectionManifest
+from wordvec.retrieval.models import finish
+from wordvec.retrieval.settings import EmbedSettings, TuneSettings
+from wordvec.retrieval.tuning import TuneRecipe
+from wordvec.storage.files import key_of
+from wordvec.storage.output import writing
+from wordvec.text.settings import ReadSettings
+from wordvec.text.sources import PIECE_BYTES, find_sources, plan_tasks
+from wordvec.text.tokenizer import Tokenizer
+from wordvec.training.group import Group
+from wordvec.training.model_folder import ModelFolder, ModelManifest
+from wordvec.training.workspace import Workspace
+
+ROOT = Path(__file__).parents[1]
+TOPICS = {
+    "sea": "ship sail harbour wave anchor sailor tide mast deck storm".split(),
+    "food": "bread butter soup onion oven salt flour spoon cheese pepper".split(),
+    "music": "violin chord melody drum choir piano tempo flute song concert".split(),
+    "城市": "北京 上海 广州 天津 南京 街道 地铁 市民 交通 公园".split(),
+}
+
+
+def outside_data(name):
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"the outside data {name} is not in ../shared/data")
+    return path
+
+
+def sentence(rng, topic):
+    a, b, c, d = rng.sample(TOPICS[topic], 4)
+    if topic == "城市":
+        return f"{a}和{b}的{c}在{d}。"
+    return f"The {a} and the {b} are with a {c} of {d}."
+
+
+def documents(count, seed=0, sentences=2):
+    rng = random.Random(seed)
+    topics = (list(TOPICS)[number % len(TOPICS)] for number in range(count))
+    return [
+        {
+            "id": f"{number:04d}",
+            "topic": topic,
+            "text": " ".join(sentence(rng, topic) for _ in range(sentences)),
+        }
+        for number, topic in enumerate(topics)
+    ]
+
+
+def write_jsonl(path, rows):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def run_here(tasks, **_):
+    for task in tasks:
+        task()
+
+
+def prepare_here(source, out, piece_bytes=PIECE_BYTES, run=run_here, **reading):
+    reading = ReadSettings(**reading)
+    files = find_sources([str(source)], reading).files
+    tasks = [
+        PrepareTask(out, p, reading, Tokenizer()) for p in plan_tasks(files, reading, piece_bytes)
+    ]
+    with writing(out, CorpusManifest) as output:
+        return build_corpus(output, tasks, key_of(files), run)
+
+
+def planned(corpus, out, settings, parent=None):
+    kind = TuneRecipe if isinstance(settings, TuneSettings) else recipe_class(settings)
+    recipe = kind.plan(corpus, settings, parent)
+    workspace = Workspace(corpus, out, recipe.key)
+    recipe.prepare(workspace)
+    return recipe, workspace
+
+
+def _train(group, recipe, workspace):
+    return recipe.train(workspace, group)
+
+
+def train_here(corpus, out, settings, parent=None, workers=1):
+    with writing(out, ModelManifest) as output:
+        manifest = in_group(workers, out, _train, *planned(corpus, out, settings, parent))[0]
+        model = finish(ModelFolder(out, manifest), corpus)
+        output.commit(model.manifest)
+    return model
+
+
+def embed_here(model, source, out, run=run_here, reading=None, **settings):
+    reading = reading or ReadSettings()
+    files = find_sources([str(source)], reading).files
+    with writing(out, CollectionManifest) as output:
+        update = Update(output, model, str(model.folder), files, reading, EmbedSettings(**settings))
+        return update.run(run, "cpu")
+
+
+def _member(group, file, work, arguments):
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    with group.meeting_at(file):
+        return pickle.dumps(work(group, *arguments))
+
+
+def in_group(size, folder, work, *arguments):
+    """What `work(group, *arguments)` gives on each of `size` processes."""
+    if size == 1:
+        return [work(Group(), *arguments)]
+    file = str(folder / f".meeting-{random.SystemRandom().random()}")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["torch", "torch._dynamo", "tests.support"])
+    with context.Pool(size) as pool:
+        members = [(Group(rank, size), file, work, arguments) for rank in range(size)]
+        return list(map(pickle.loads, pool.starmap_async(_member, members, 1).get(180)))

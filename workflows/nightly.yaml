@@ -1,0 +1,12 @@
+# Run this every night on the whole collection as it is now:
+#   wordvec run workflows/nightly.yaml input=export/ nightly.retrieval=judged-queries/
+# For ELMo, add: cbow=off elmo.max_minutes=120
+name: nightly
+
+cbow: {}
+tune:
+  max_minutes: 60
+evaluate: {}
+nightly:
+  min_gain: 0.01
+embed: {}
