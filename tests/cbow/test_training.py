@@ -45,10 +45,10 @@ def test_the_seed_decides_every_bit(corpus, cbow, tmp_path):
 def test_subwords_give_an_unseen_word_a_vector(corpus, cbow, tmp_path):
     train_here(corpus, tmp_path, CbowSettings(dim=16, epochs=10, subwords=True))
     model = wordvec.load(tmp_path)
-    assert model.most_similar("violins", 1)[0].word in TOPICS["music"]
-    assert model.most_similar("北京人", 1)[0].word in TOPICS["城市"]
-    with pytest.raises(KeyError, match="violins"):
-        wordvec.load(cbow.folder)["violins"]
+    assert model.most_similar("sailboat", 1)[0].word in TOPICS["sea"]
+    assert model.most_similar("东京", 1)[0].word in TOPICS["城市"]
+    with pytest.raises(KeyError, match="sailboat"):
+        wordvec.load(cbow.folder)["sailboat"]
 
 
 def test_continuing_adds_words_and_keeps_the_absent_ones(cbow, tmp_path):

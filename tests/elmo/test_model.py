@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -8,6 +10,7 @@ from wordvec.elmo import cpu_cell, encoder
 from wordvec.elmo.lstm import LstmLayer, State
 from wordvec.elmo.reference import cell_error, plain_cell
 from wordvec.elmo.settings import ElmoSettings, preset
+from wordvec.training.group import Group
 
 SENTENCES = [["The", "ship", "and", "the", "mast", "."], ["北京"], [], ["x" * 80, "ship", "é"] * 9]
 
@@ -85,10 +88,6 @@ def test_continuing_starts_from_the_parents_loss(tmp_path, token_encoder):
 
 
 def test_the_word_encoder_can_start_from_cbow(corpus, cbow, tmp_path):
-    from dataclasses import replace
-
-    from wordvec.training.group import Group
-
     settings = ElmoSettings(token_encoder="words", learning_rate=1e-9, max_minutes=1e-4)
     recipe, workspace = planned(corpus, tmp_path, settings)
     replace(recipe, word_vectors=cbow).train(workspace, Group()).write(tmp_path)

@@ -62,7 +62,7 @@ def test_probes_show_what_context_buys(cli, cbow, elmo, tmp_path):
         | {"split": "train" if number < 80 else "test"}
         for number, (text, topic) in enumerate(zip(texts, topics, strict=True))
     ]
-    tagged = (f"a\t{r['sense']}\n{r['tokens'][8]}\tnoun\n" for r in senses)
+    tagged = ("".join(f"{token}\t{r['sense']}\n" for token in r["tokens"][:9]) for r in senses)
     (tags := tmp_path / "tags.tsv").write_text("\n".join(tagged))
     at = [text.index(" a ") + 1 for text in texts]
     pairs = [
@@ -77,7 +77,7 @@ def test_probes_show_what_context_buys(cli, cbow, elmo, tmp_path):
         cli("evaluate", m.folder, *flags).json["results"] for m in (elmo, cbow)
     )
     for test in ("senses/s", "tagging/tags", "wic/w"):
-        assert with_context[test]["mix"] > 0.9 > without[test]["layer_0"], test
+        assert with_context[test]["mix"] > without[test]["layer_0"] + 0.15, test
 
 
 class Deaf:

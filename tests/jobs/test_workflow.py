@@ -12,6 +12,7 @@ import pytest
 import wordvec
 from tests.servers import fetch, free_ports, program, serving
 from tests.support import ROOT, TOPICS, documents, write_jsonl
+from wordvec.jobs.register import record
 
 CPU = ROOT / "workflows" / "cpu.yaml"
 MARKUP = "<script>alert('ship')</script> ship"
@@ -77,8 +78,6 @@ def test_a_collection_keeps_its_version_when_the_alias_moves(cli, workdir, sourc
 
 
 def test_mlflow_serves_the_same_vectors(cli, workdir, cbow):
-    from wordvec.jobs.register import record
-
     uri, (port,) = record("served", cbow), free_ports(1)
     command = [sys.executable, "-m", "mlflow", "models", "serve", "-m", uri, "--port", port]
     environment = os.environ | {

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import wordvec
-from tests.support import documents, embed_here, train_here, write_jsonl
+from tests.support import TOPICS, documents, embed_here, train_here, write_jsonl
+from wordvec.cbow.settings import CbowSettings
 from wordvec.evaluation.retrieval import bm25_scorer, words_of
 from wordvec.retrieval.alignment import align
 from wordvec.retrieval.search import bm25_scores
@@ -55,25 +56,24 @@ def test_a_query_service_needs_neither_ray_nor_mlflow_nor_torch(collection):
 
 
 @pytest.mark.parametrize("kind", ["cbow", "elmo"])
-def test_tuning_helps_a_few_words_find_their_document(request, corpus, tmp_path, kind):
-    model, texts = request.getfixturevalue(kind), [row["text"] for row in documents(200)]
+def test_tuning_brings_a_word_closer_to_its_topics_documents(corpus, elmo, tmp_path, kind):
+    untrained = CbowSettings(dim=16, epochs=1, learning_rate=1e-6)
+    model = elmo if kind == "elmo" else train_here(corpus, tmp_path / "plain", untrained)
     before = {path: path.read_bytes() for path in model.folder.iterdir()}
-    tuned = train_here(corpus, tmp_path, TuneSettings(epochs=8), model)
+    tuned = train_here(corpus, tmp_path / "tuned", TuneSettings(epochs=8), model)
 
-    def found(folder):
+    def margin(folder):
         embedder = wordvec.load(folder)
-        scores = (
-            embedder.encode(text[: len(text) // 2] for text in texts) @ embedder.encode(texts).T
-        )
-        return -np.log1p((scores > scores.diagonal()[:, None]).sum(1)).mean()
+        queries = embedder.encode(words[0] for words in TOPICS.values())
+        scores = queries @ embedder.encode(row["text"] for row in ROWS).T
+        same = np.array([[row["topic"] == topic for row in ROWS] for topic in TOPICS])
+        return scores[same].mean() - scores[~same].mean()
 
-    assert found(tuned.folder) > found(model.folder)
+    assert margin(tuned.folder) > margin(model.folder) + 0.1
     assert before == {path: path.read_bytes() for path in model.folder.iterdir()}
 
 
 def test_aligning_turns_a_model_towards_another_and_keeps_its_cosines(corpus, cbow, tmp_path):
-    from wordvec.cbow.settings import CbowSettings
-
     train_here(corpus, tmp_path, CbowSettings(dim=16, epochs=20, seed=1))
     old, new, texts = wordvec.load(cbow.folder), wordvec.load(tmp_path), ["ship", "soup", "a drum"]
     before = new.encode(texts)

@@ -117,6 +117,18 @@ def test_a_folder_brings_its_visible_files(tmp_path):
     assert rows(tmp_path, document="file") == [("my notes/a [1].txt", "some\nwords")]
 
 
+def test_a_new_file_leaves_the_other_packs_as_they_are(tmp_path):
+    def packs():
+        files = find_sources([str(tmp_path)], ReadSettings()).files
+        return set(plan_tasks(files, ReadSettings(), piece_bytes=100_000))
+
+    for number in range(300):
+        (tmp_path / f"{number:03}.txt").write_text("text")
+    before = packs()
+    (tmp_path / "000a.txt").write_text("text")
+    assert len(packs() - before) <= 3 < len(before) / 5
+
+
 @given(
     st.lists(st.text("ab 北\u2028\x0c", max_size=30), min_size=1, max_size=40),
     st.sampled_from(["\n", "\r\n", "\r"]),

@@ -16,7 +16,7 @@ from wordvec.corpus.windows import offsets_of
 from wordvec.text.characters import is_han
 
 _LONGEST_WORD = 50  # characters; the rest of a longer one gives no n-grams
-NO_GRAMS = Vocabulary.of([], np.zeros(0, np.int64))
+NO_GRAMS = Vocabulary.empty()
 
 
 def grams_of(word: str) -> list[str]:

@@ -32,6 +32,12 @@ class Vocabulary:
         return cls(pa.table({"word": pa.array(words, pa.large_string()), "count": counts}))
 
     @classmethod
+    def empty(cls) -> "Vocabulary":
+        """Made without `pa.array`, which imports pandas and would slow every query's start."""
+        schema = pa.schema({"word": pa.large_string(), "count": pa.int64()})
+        return cls(pa.Table.from_batches([], schema))
+
+    @classmethod
     def read(cls, path: Path) -> "Vocabulary":
         return cls(read_table(path))
 

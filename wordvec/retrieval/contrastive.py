@@ -22,7 +22,7 @@ from wordvec.training.rows import RowAdagrad, RowTable
 from wordvec.training.stepper import Stepper, warm_then_fall
 
 _SPAN_TOKENS = (8, 24)
-_SPAN_STAYS = 0.1
+_SPAN_STAYS = 0.4
 _STEM_LETTERS = 5
 # Adagrad moves every row alike, so these scales say how fast each part learns.
 _OWN_ROW, _LOG_WEIGHT, _FEATURE_SPREAD = 0.5, 0.1, 0.6
@@ -176,7 +176,7 @@ class ContrastiveLearner(Stepper):
         sizes = np.minimum(rng.integers(*_SPAN_TOKENS, len(chosen), endpoint=True), lengths // 2)
         offsets = rng.integers(0, lengths - sizes + 1)
         span = spread(starts + offsets, sizes)
-        # Now and then the span stays in its document, as the words of real queries often do.
+        # Often the span stays in its document, or the model would unlearn exact matches.
         gaps = sizes * (rng.random(len(chosen)) >= _SPAN_STAYS)
         runs = (
             np.stack([starts, starts + offsets + gaps], 1),

@@ -33,7 +33,7 @@ class ElmoModel(Embedder):
 
     def __init__(self, model: ModelFolder, device: str = "cpu") -> None:
         self.encoder = Encoder(read_network(model), device)
-        shape, no_words = self.encoder.shape, Vocabulary.of([], np.zeros(0, np.int64))
+        shape, no_words = self.encoder.shape, Vocabulary.empty()
         stored = Pooling.read(model) if model.has("pooling") else None
         super().__init__(
             model, stored or Pooling.plain(no_words, shape.layers + 1, 2 * shape.projection)

@@ -25,7 +25,7 @@ def locate(path: str | Path) -> Path:
     from upath import UPath
 
     # Other processes write too, so no listing may be remembered.
-    found = UPath(str(path).rstrip("/"), use_listings_cache=False, default_block_size=1 << 20)
+    found = UPath(str(path).rstrip("/"), use_listings_cache=False, default_block_size=5 << 20)
     _check_bucket(found.fs, found.path.partition("/")[0])
     return cast(Path, found)
 

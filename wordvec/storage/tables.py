@@ -30,7 +30,7 @@ def open_parquet(path: Path, **options: Any) -> Iterator[pq.ParquetFile]:
     name, filesystem = in_filesystem(path), filesystem_of(path)
     with (
         stored(path),
-        filesystem.open(name) if filesystem else pa.OSFile(name) as stream,
+        filesystem.open(name, cache_type="none") if filesystem else pa.OSFile(name) as stream,
         pq.ParquetFile(stream, page_checksum_verification=True, **options) as file,
     ):
         yield file

@@ -27,7 +27,7 @@ def _segmenter(user_words: UserWords) -> Any:
 
     segmenter = rjieba.Jieba()
     for word, frequency in user_words:
-        segmenter.add_word(word, frequency)
+        segmenter.add_word(word, frequency, None)
     return segmenter
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from wordvec.errors import UserError
+from wordvec.storage.files import key_of
 from wordvec.storage.manifest import Record
 from wordvec.storage.output import LEASE
 from wordvec.storage.paths import AnyPath, locate, matching, size_and_stamp, walk
@@ -13,6 +14,7 @@ from wordvec.text.streams import is_compressed
 
 PIECE_BYTES = 16 << 20
 _MOST_STRIPES = 4  # each reader of a stream decodes all of it, so more would gain little
+_FILE_COST = 4096  # opening a file takes as long as reading this many bytes
 
 _FORMATS: dict[str, Format] = {
     **dict.fromkeys(["", ".txt", ".text", ".md", ".rst"], "text"),
@@ -119,7 +121,10 @@ def can_seek(source: Source, settings: ReadSettings) -> bool:
 def plan_tasks(
     files: Sequence[Source], settings: ReadSettings, piece_bytes: int = PIECE_BYTES
 ) -> list[tuple[Piece, ...]]:
-    """Split large files and pack small ones. The plan does not depend on the cluster's size."""
+    """Split large files and pack small ones. The plan does not depend on the cluster's size.
+
+    Lots drawn by the files' names decide where packs end, so a new file changes only its own pack.
+    """
     tasks: list[tuple[Piece, ...]] = []
     pack: list[Piece] = []
     packed_bytes = 0
@@ -129,12 +134,13 @@ def plan_tasks(
             count = 1
         elif source.format != "parquet" and not can_seek(source, settings):
             count = min(count, _MOST_STRIPES)
-        if count > 1:
+        if count > 1 or source.size > piece_bytes // 4:
             tasks += [(Piece(source=source, index=i, count=count),) for i in range(count)]
             continue
         pack.append(Piece(source=source))
-        packed_bytes += source.size
-        if packed_bytes >= piece_bytes:
+        packed_bytes += max(source.size, _FILE_COST)
+        lot = int(key_of(source.name), 16) / 2**64
+        if lot < 2 * max(source.size, _FILE_COST) / piece_bytes or packed_bytes >= piece_bytes:
             tasks.append(tuple(pack))
             pack, packed_bytes = [], 0
     return [*tasks, tuple(pack)] if pack else tasks

@@ -19,9 +19,10 @@ class _Loader(yaml.BaseLoader):
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         keys = [key.value for key, _ in node.value]
-        for key, _ in node.value:
-            if keys.count(key.value) > 1:
-                raise yaml.MarkedYAMLError(None, None, f"'{key.value}' is twice", key.start_mark)
+        for number, (key, _) in enumerate(node.value):
+            if key.value in keys[:number]:
+                problem = f"'{key.value}' is given twice"
+                raise yaml.MarkedYAMLError(None, None, problem, key.start_mark)
         return super().construct_mapping(node, deep)
 
 

@@ -18,7 +18,7 @@ def rollback(workflow: Workflow) -> Summary:
         writing(workdir / REPORT_FOLDER, RunManifest),
         writing(vectors, CollectionManifest) as output,
     ):
-        manifest = Collection.open(vectors).manifest.rolled_back()
+        manifest = Collection.open(vectors).rolled_back()
         if manifest.model_source.startswith(f"models:/{workflow.name}-"):
             # The alias first: if MLflow is down nothing has changed, and one can try again.
             with Store.of(workdir).connected() as client:
