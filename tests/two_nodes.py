@@ -10,8 +10,10 @@ from pathlib import Path
 
 folder, port = Path(sys.argv[1]), int(sys.argv[2])
 (folder / "ray_bootstrap_config.yaml").write_text("{}")  # or the dashboard asks cloud metadata
+(folder / "ray").mkdir()
 os.environ.update(
     HOME=str(folder),
+    RAY_TMPDIR=str(folder),
     RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
     RAY_USAGE_STATS_ENABLED="0",
     RAY_USAGE_STATS_REPORT_URL="disabled",

@@ -6,7 +6,7 @@ import torch
 
 import wordvec
 from tests.support import documents, planned, prepare_here, train_here, write_jsonl
-from wordvec.elmo import cpu_cell, encoder
+from wordvec.elmo import cpu_cell, encoder, language_model, products
 from wordvec.elmo.lstm import LstmLayer, State
 from wordvec.elmo.reference import cell_error, plain_cell
 from wordvec.elmo.settings import ElmoSettings, preset
@@ -35,6 +35,24 @@ def test_the_layers_backward_pass_is_autograds():
     weights, leaves = torch.randn(2, 9, 64), [x, *layer.parameters()]
     ours = torch.autograd.grad(layer(x, sizes, start)[0], leaves, weights)
     torch.testing.assert_close(ours, torch.autograd.grad(torch.cat(plain, 1), leaves, weights))
+
+
+def test_the_sampled_loss_and_its_gradients_are_the_plain_ones(monkeypatch):
+    monkeypatch.setattr(language_model, "_LOGITS_AT_ONCE", {"cpu": 20})
+    monkeypatch.setattr(products, "_FEWEST_MULTIPLICATIONS", 0)
+    torch.manual_seed(0)
+    leaves = hidden, table = [torch.randn(*shape, requires_grad=True) for shape in ((9, 4), (6, 5))]
+    targets, noise = (
+        torch.randint(6, (9,)),
+        language_model.Noise(torch.tensor([0, 2, 2, 5]), torch.rand(6)),
+    )
+    ours = language_model.sampled_loss(hidden, table[targets], table[noise.ids], targets, noise)
+    logits = products.product(hidden, table[:, :-1].T) + table[:, -1] - noise.log_expected
+    others = logits[:, noise.ids].masked_fill(targets[:, None] == noise.ids, -torch.inf)
+    plain = -torch.cat([logits.gather(1, targets[:, None]), others], 1).log_softmax(1)[:, 0].sum()
+    torch.testing.assert_close(
+        *((loss, *torch.autograd.grad(loss, leaves)) for loss in (ours, plain))
+    )
 
 
 def test_it_predicts_held_out_text_better_than_word_counts_do(elmo):

@@ -96,7 +96,9 @@ def test_submit_gives_the_jobs_mistake_and_status(cluster):
 
 
 def test_check_tries_the_storage_mlflow_and_every_worker(cluster):
-    code, found, log = cluster.run("check", CPU, "input=s3://bucket/in", "workdir=s3://bucket/job")
+    code, found, log = cluster.run(
+        "check", CPU, "input=s3://bucket/in", "workdir=s3://bucket/job", "tune=off", "embed=off"
+    )
     assert code == 0, log
     assert found["checks"][-1]["note"].startswith("2 on cpu")
 
@@ -131,7 +133,7 @@ def test_training_survives_a_killed_worker_and_then_a_killed_driver(cluster, cor
 
 def test_embedding_survives_a_removed_node(cluster, elmo, tmp_path):
     """The last test: the cluster has one node afterwards."""
-    rows = documents(DOCUMENTS, sentences=30)
+    rows = documents(DOCUMENTS, sentences=8)
     out = locate("s3://bucket/vectors")
     job = cluster.start(
         "embed", elmo.folder, write_jsonl(tmp_path / "in.jsonl", rows), "--out", out

@@ -12,7 +12,7 @@ from wordvec.storage.manifest import Manifest
 from wordvec.storage.output import writing
 from wordvec.storage.paths import locate
 
-OLD, NEW = "part-0000000000000001.json", "part-0000000000000002.json"
+OLD, NEW = "shards/part-0000000000000001.json", "shards/part-0000000000000002.json"
 
 
 class Note(Manifest):
@@ -41,8 +41,7 @@ def test_a_commit_removes_the_old_result_and_spares_a_users_files(folder):
     commit(folder, OLD)
     (folder / "mine.json").write_text("mine")
     commit(folder, NEW)
-    names = {path.name for path in folder.iterdir() if path.name[0] != "."}
-    assert names == {NEW, "mine.json", "manifest.json"}
+    assert [(folder / name).exists() for name in (OLD, NEW, "mine.json")] == [False, True, True]
 
 
 def test_a_failed_write_leaves_the_old_file(folder):

@@ -10,7 +10,6 @@ every step, those half as common after every second step, and so on. Of the rows
 only those that some worker changed are sent.
 """
 
-import os
 import time
 
 import numpy as np
@@ -18,9 +17,9 @@ import torch
 
 from wordvec.training.group import Group
 
-_UPDATES_BETWEEN_MERGES = float(os.environ.get("UBM", 64))  # over all workers
-_LONGEST_WAIT = int(os.environ.get("LW", 64))  # steps
-_BLOCK_ROWS = 1 << 15
+_UPDATES_BETWEEN_MERGES = 64  # over all workers
+_LONGEST_WAIT = 64  # steps
+BLOCK_ROWS = 1 << 15
 
 
 def merge_periods(updates_per_step: np.ndarray) -> np.ndarray:
@@ -57,8 +56,8 @@ class Merger:
         if self._table.is_cuda:
             torch.cuda.synchronize()  # or the kernel's time would count as merging
         began = time.perf_counter()
-        for start in range(0, due, _BLOCK_ROWS):
-            block = slice(start, min(due, start + _BLOCK_ROWS))
+        for start in range(0, due, BLOCK_ROWS):
+            block = slice(start, min(due, start + BLOCK_ROWS))
             self._merge_block(self._rows[block], self._merged[block])
         self.seconds += time.perf_counter() - began
 

@@ -1,6 +1,5 @@
 """Training with negative sampling: each worker trains a replica of the table, and they merge."""
 
-import os
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -18,9 +17,7 @@ if TYPE_CHECKING:
     from wordvec.cbow.gpu import GpuEngine
 
 _LAST_RATE = 1e-4  # of the first
-_MERGES = int(
-    os.environ.get("MERGES", 1000)
-)  # in a whole training, however long: what counts is how far replicas drift
+_MERGES = 1000  # in a whole training, however long: what counts is how far replicas drift
 
 
 def step_tokens(total_tokens: int, workers: int) -> int:

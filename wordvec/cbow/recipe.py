@@ -19,6 +19,8 @@ from wordvec.training.vocabulary import carry_rows, check_fits, choose_vocabular
 from wordvec.training.workspace import Workspace
 
 _WANTED_TOKENS = 50_000_000  # a small corpus is repeated until about this many have been read
+_RATES = {"cbow": 0.1, "skipgram": 0.04}
+_OUTPUT_SHARES = {"cbow": 0.6, "skipgram": 0.3}  # of its output row in a word's published vector
 
 
 class CbowRecipe(Recipe[CbowSettings]):
@@ -33,7 +35,7 @@ class CbowRecipe(Recipe[CbowSettings]):
     def defaults(corpus: Corpus, settings: CbowSettings) -> dict[str, Any]:
         softmax = settings.objective == "softmax"
         wanted = _WANTED_TOKENS // (100 if softmax else 1)
-        rate = 0.01 if softmax else 0.05 if settings.architecture == "skipgram" else 0.1
+        rate = 0.01 if softmax else _RATES[settings.architecture]
         return {
             "epochs": min(100, max(5, wanted // corpus.tokens())),
             "learning_rate": rate,
@@ -125,5 +127,7 @@ class CbowRecipe(Recipe[CbowSettings]):
     def _published(self, tables: Tables, weights: Tensors) -> Tensors:
         vectors = tables.word_inputs(weights)
         if self.settings.objective == "negative":
-            vectors = vectors + weights["output"]
+            vectors = (
+                vectors + np.float32(_OUTPUT_SHARES[self.settings.architecture]) * weights["output"]
+            )
         return {"words": vectors, "grams": weights["grams"]}

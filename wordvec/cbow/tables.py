@@ -11,10 +11,9 @@ from wordvec.cbow.subwords import WordGrams, find_grams
 from wordvec.corpus.vocabulary import Vocabulary
 
 _CACHE_LINE = 16  # floats
-_HUGE_PAGE = 1 << 19  # floats
-import os
-
-_MOST_UPDATES_AT_ONCE = float(os.environ.get("CAP", 16))
+_MOST_UPDATES_AT_ONCE = 16
+_NOISE_POWER = 0.6  # word2vec has 0.75; this draws more rare words, and scores higher
+_CONTEXT_RATE = 0.5  # CBOW gives each context word the whole gradient, so they learn slower
 
 
 def padded(dim: int) -> int:
@@ -55,7 +54,7 @@ class Tables:
         inputs = table[: self.first_output]
         np.random.default_rng(self.settings.seed).random(dtype=np.float32, out=inputs)
         inputs -= 0.5
-        inputs *= float(os.environ.get("INIT", 2)) / dim
+        inputs *= 2 / dim
         inputs[:, dim:] = 0
         return table
 
@@ -77,7 +76,7 @@ class Tables:
 
     @cached_property
     def _noise_chances(self) -> np.ndarray:
-        weights = self._counts ** float(os.environ.get("POW", 0.75))
+        weights = self._counts**_NOISE_POWER
         return weights / weights.sum()
 
     def odds(self) -> Odds:
@@ -92,9 +91,7 @@ class Tables:
         kept /= kept.sum()
         bounds, ids = self.word_grams
         grams = np.bincount(ids, np.repeat(kept, np.diff(bounds)), len(self.grams))
-        outputs = kept + self.settings.negatives * self._noise_chances * float(
-            os.environ.get("NEGW", 1)
-        )
+        outputs = kept + self.settings.negatives * self._noise_chances
         return np.concatenate([kept, grams, outputs])
 
     def layout(self, table: np.ndarray, positions_in_flight: int) -> Layout:
@@ -102,7 +99,8 @@ class Tables:
         # row falls once it expects more than a few of them among the positions in flight.
         at_once = self.updates_per_position() * positions_in_flight
         damping = _MOST_UPDATES_AT_ONCE / np.maximum(at_once, _MOST_UPDATES_AT_ONCE)
-        damping[: self.first_output] *= float(os.environ.get("INR", 1))
+        if self.settings.architecture == "cbow":
+            damping[: self.first_output] *= _CONTEXT_RATE
         return Layout(
             table=table,
             damping=damping.astype(np.float32),

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from importlib import import_module
 
 from wordvec.errors import UserError, suggestion
@@ -54,7 +55,8 @@ def _run(words: list[str]) -> int:
     action = declare(parser)
     parser.add_argument("--json", action="store_true", help="Print one JSON summary.")
     args = parser.parse(words[length:])
-    result = action(args)
+    with redirect_stdout(sys.stderr):  # Ray prints its cluster's events
+        result = action(args)
     if args.json:
         print(json.dumps(result.summary, ensure_ascii=False, default=str))
     elif result.lines:

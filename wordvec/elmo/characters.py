@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from wordvec.corpus.windows import spread
+from wordvec.elmo.products import product
 from wordvec.elmo.settings import Architecture
 
 SENTENCE_START, SENTENCE_END, WORD_START, WORD_END, PADDING = range(256, 261)
@@ -38,7 +39,7 @@ class Highway(nn.Module):
             self.linear.bias.copy_(torch.tensor([0.0, -2.0]).repeat_interleave(width))
 
     def forward(self, x: Tensor) -> Tensor:
-        transform, gate = self.linear(x).chunk(2, dim=1)
+        transform, gate = (product(x, self.linear.weight.T) + self.linear.bias).chunk(2, dim=1)
         return torch.lerp(x.to(gate.dtype), transform.relu(), gate.sigmoid())
 
 
@@ -97,7 +98,7 @@ class CharacterEncoder(nn.Module):
         """The maximum of every filter over the first positions: (types, channels)."""
         windows = characters[:, : positions + self._widest - 1].unfold(1, self._widest, 1)
         embedded = self.embedding.index_select(0, windows.flatten())
-        values = embedded.view(len(characters), positions, -1) @ weight
+        values = product(embedded.view(-1, len(weight)), weight).unflatten(0, (-1, positions))
         if positions + self._widest > self._shape.word_characters:
             values = values + self.outside[:positions].to(values.dtype)
         if not values.requires_grad:

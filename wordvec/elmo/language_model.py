@@ -1,7 +1,8 @@
 """The training objective: both directions predict the next token with one sampled softmax."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,10 +12,13 @@ from wordvec.corpus.vocabulary import Lookup, Vocabulary
 from wordvec.corpus.windows import Windows, offsets_of, spread
 from wordvec.elmo.network import Network
 from wordvec.elmo.packing import pack
+from wordvec.elmo.products import product
 from wordvec.training.rows import RowTable
 
 BOUNDARY, UNKNOWN, FIRST_WORD = 0, 1, 2
 """The softmax's rows: the sentence's end in either direction, any rare type, then the others."""
+
+_LOGITS_AT_ONCE = {"cpu": 1 << 21, "cuda": 1 << 28}
 
 
 def target_counts(vocabulary: Vocabulary, tokens: int) -> np.ndarray:
@@ -48,15 +52,51 @@ class Noise(NamedTuple):
     """For every row of the softmax: the log of how often it is expected among `ids`."""
 
 
+def _chances(logits: Tensor, true: Tensor, targets: Tensor, ids: Tensor) -> Tensor:
+    """The softmax, after the answer has taken the first column and left the noise."""
+    logits = logits.float().masked_fill_(targets[:, None] == ids, -1e4)
+    logits[:, 0] = true
+    return logits.softmax(1)
+
+
+@cache
+def _chances_on(device: str) -> Callable[..., Tensor]:
+    return _chances if device == "cpu" else torch.compile(_chances, dynamic=True)
+
+
+class _SampledSoftmax(torch.autograd.Function):
+    """Loss and gradients are computed together, a block at a time, so no logits are stored."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, hidden: Tensor, true: Tensor, noise_rows: Tensor, targets: Tensor, ids: Tensor
+    ) -> Tensor:
+        device = hidden.device.type
+        rows, ids = torch.cat([noise_rows[:1] * 0, noise_rows]), torch.cat([ids[:1], ids])
+        block = max(1, _LOGITS_AT_ONCE[device] // len(ids))
+        d_hidden, right, d_rows = [], [], torch.zeros_like(rows.T)
+        for h, *answers in zip(*(t.split(block) for t in (hidden, true, targets)), strict=True):
+            chances = _chances_on(device)(product(h, rows.T), *answers, ids)
+            right.append(chances[:, 0].clone())
+            d_hidden.append(product(chances, rows))
+            d_rows += product(h.T, chances)
+        chance = torch.cat(right)
+        ctx.save_for_backward(torch.cat(d_hidden), chance - 1, d_rows.T[1:])
+        return -chance.clamp(min=1e-37).log().sum()
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        return *(saved * gradients[0] for saved in ctx.saved_tensors), None, None
+
+
 def sampled_loss(
     hidden: Tensor, true_rows: Tensor, noise_rows: Tensor, targets: Tensor, noise: Noise
 ) -> Tensor:
     """Summed over `hidden`'s rows. A softmax row is its weights followed by its bias."""
-    true = (hidden * true_rows[:, :-1]).sum(1) + true_rows[:, -1] - noise.log_expected[targets]
-    bias = noise_rows[:, -1] - noise.log_expected[noise.ids]
-    logits = nn.functional.linear(hidden, noise_rows[:, :-1].contiguous(), bias).float()
-    logits = torch.where(targets[:, None] == noise.ids, -1e4, logits)  # the answer is not noise
-    return -torch.cat([true[:, None], logits], 1).log_softmax(1)[:, 0].sum()
+    hidden = nn.functional.pad(hidden.float(), (0, 1), value=1)
+    true = (hidden * true_rows).sum(1) - noise.log_expected[targets]
+    correction = nn.functional.pad(noise.log_expected[noise.ids, None], (hidden.shape[1] - 1, 0))
+    return _SampledSoftmax.apply(hidden, true, noise_rows - correction, targets, noise.ids)
 
 
 class LanguageModel(nn.Module):
@@ -66,7 +106,6 @@ class LanguageModel(nn.Module):
         rows = torch.randn(len(counts), network.shape.projection + 1) * 0.02
         rows[:, -1] = torch.from_numpy(np.log(counts / counts.sum()))  # starts as the unigram model
         self.softmax = RowTable(rows)
-        self.loss: Callable[..., Tensor] = sampled_loss
 
     def forward(self, sentences: Sentences, noise: Noise) -> Tensor:
         """The loss, summed over both directions."""
@@ -96,4 +135,6 @@ class LanguageModel(nn.Module):
             outputs, _ = self.network(x, packed.sizes, self.network.first_states(), self._dropout)
             hidden = nn.functional.dropout(outputs[-1], self._dropout).flatten(0, 1)
             true_rows = self.softmax(targets).index_select(0, answers_)
-            return self.loss(hidden, true_rows, self.softmax(noise.ids), targets[answers_], noise)
+            return sampled_loss(
+                hidden, true_rows, self.softmax(noise.ids), targets[answers_], noise
+            )

@@ -1,13 +1,11 @@
 """ELMo's rounds of training: batches of like sentences, and equal steps on every worker."""
 
-import os
-
 import numpy as np
 import torch
 
 from wordvec.corpus.vocabulary import Lookup
 from wordvec.corpus.windows import Windows, cut_runs, offsets_of
-from wordvec.elmo.language_model import LanguageModel, Noise, Sentences, sampled_loss
+from wordvec.elmo.language_model import LanguageModel, Noise, Sentences
 from wordvec.elmo.settings import ElmoSettings
 from wordvec.training.group import Group
 from wordvec.training.loop import Loss, Round
@@ -17,9 +15,15 @@ from wordvec.training.stepper import Stepper, warm_then_fall
 
 _LONGEST_SENTENCE = 96  # in training; a longer one is trained on in parts
 _ROUND_STEPS = 16
-_ROW_RATE_FACTOR = float(
-    os.environ.get("RR", 30)
-)  # Adagrad's rate for the tables, against Adam's for the rest
+_SLOW_STEP_TOKENS = 4096  # on a CPU, such steps take seconds: a round of them must be short
+_ROW_RATE_FACTOR = 12  # Adagrad's rate for the tables, against Adam's for the rest
+
+
+def _rate_share(parameter: str) -> float:
+    """Layers above the convolutions read only positive numbers, so Adam's steps add up there."""
+    if "encoder" not in parameter:
+        return 1
+    return 0.12 if "highways" in parameter or "projection" in parameter else 2
 
 
 def batches_of(windows: Windows, steps: int, rng: np.random.Generator) -> list[Windows]:
@@ -43,19 +47,20 @@ class ElmoLearner(Stepper):
     ) -> None:
         assert settings.learning_rate and settings.batch_tokens and settings.negatives
         model.to(group.device)
-        if group.device != "cpu":
-            model.loss = torch.compile(sampled_loss, dynamic=True)
         rate = settings.learning_rate
         tables = [
-            RowAdagrad(table, rate=rate * _ROW_RATE_FACTOR, start=float(os.environ.get("RS", 0.1)))
+            RowAdagrad(table, rate=rate * _ROW_RATE_FACTOR, start=0.1)
             for table in model.modules()
             if isinstance(table, RowTable)
         ]
-        super().__init__(model, group, rate=rate, tables=tables, largest_norm=1.0)
+        super().__init__(
+            model, group, rate=rate, tables=tables, largest_norm=1.0, rate_share=_rate_share
+        )
         self._lookup = lookup
         self.reading = Reading("training", lookup.rows_in_shard, sentences=True)
         self.step_tokens = settings.batch_tokens
-        self.round_tokens = _ROUND_STEPS * settings.batch_tokens
+        slow = group.device == "cpu" and settings.batch_tokens >= _SLOW_STEP_TOKENS
+        self.round_tokens = (_ROUND_STEPS // 4 if slow else _ROUND_STEPS) * settings.batch_tokens
 
         chances = counts**0.75 / (counts**0.75).sum()
         self._negatives = min(settings.negatives, 2 * len(counts))

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from wordvec.elmo.products import each_product
 from wordvec.elmo.settings import Architecture
 
 _NO_CLIP = 1e18
@@ -67,10 +68,10 @@ def _run(
         joined, gates, cell, mixed = (t[:, step] if keep else t[:, :size] for t in tape)
         joined[..., :width] = x[:, step]
         joined[..., width:] = hidden[:, :size]
-        torch.bmm(joined, weight, out=gates)
+        each_product(joined, weight, out=gates)
         cell_forward(gates, bias, previous[:, :size], cell, mixed, clips[0])
         hidden = torch.clamp(
-            torch.bmm(mixed, projection), -clips[1], clips[1], out=outputs[:, step]
+            each_product(mixed, projection), -clips[1], clips[1], out=outputs[:, step]
         )
         previous = cell
     return outputs, State(hidden, previous), tape
@@ -106,15 +107,17 @@ class _Recurrence(torch.autograd.Function):
         steps = _steps(ctx.sizes)
         for t, size in reversed(list(enumerate(ctx.sizes))):
             step, before = steps[t], slice(steps[t - 1].start, steps[t - 1].start + size)
-            d_mixed = torch.bmm(d_hidden[:, step].mul_(unclipped[:, step]), projection.mT)
+            d_mixed = each_product(d_hidden[:, step].mul_(unclipped[:, step]), projection.mT)
             gates, previous = tape.gates[:, step], tape.cells[:, before] if t else first_cell
             cell_backward(gates, bias, previous, d_cell[:, :size], d_mixed, ctx.clips[0])
-            d_joined = torch.bmm(gates, weight.mT)
+            d_joined = each_product(gates, weight.mT)
             d_x[:, step] = d_joined[..., :width]
             if t:
                 d_hidden[:, before] += d_joined[..., width:]
+        d_weight = each_product(tape.inputs.mT, tape.gates)
+        d_projection = each_product(d_hidden.mT, tape.mixed).mT
         d_bias = tape.gates.sum(1, keepdim=True, dtype=bias.dtype)
-        return d_x, None, None, None, tape.inputs.mT @ tape.gates, d_bias, tape.mixed.mT @ d_hidden
+        return d_x, None, None, None, d_weight, d_bias, d_projection
 
 
 class LstmLayer(nn.Module):

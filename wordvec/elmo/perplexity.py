@@ -10,6 +10,7 @@ from wordvec.corpus.vocabulary import Vocabulary
 from wordvec.corpus.windows import Windows
 from wordvec.elmo.encoder import Encoder
 from wordvec.elmo.language_model import BOUNDARY, FIRST_WORD
+from wordvec.elmo.products import product
 
 _MOST_TOKENS = {"cpu": 20_000, "cuda": 500_000}
 _LOGITS_AT_ONCE = {"cpu": 1 << 22, "cuda": 1 << 28}
@@ -27,7 +28,9 @@ def _surprise(hidden: Tensor, targets: Tensor, softmax: Tensor) -> np.ndarray:
     rows = max(16, _LOGITS_AT_ONCE[hidden.device.type] // (2 * len(softmax)))
     total = np.zeros(2)
     for h, t in zip(hidden.split(rows, 1), targets.split(rows, 1), strict=True):
-        logits = torch.nn.functional.pad(h, (0, 1), value=1) @ softmax.T
+        logits = product(torch.nn.functional.pad(h, (0, 1), value=1).flatten(0, 1), softmax.T).view(
+            2, -1, len(softmax)
+        )
         total -= logits.log_softmax(2).gather(2, t[..., None]).sum((1, 2)).cpu().numpy()
     return total
 

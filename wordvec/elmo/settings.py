@@ -81,7 +81,7 @@ def preset(size: Size) -> Preset:
         return Preset(
             architecture=architecture,
             learning_rate=6e-3,
-            batch_tokens=2048,
+            batch_tokens=1024,
             negatives=256,
             dropout=0,
         )

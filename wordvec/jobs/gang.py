@@ -4,7 +4,7 @@ import shutil
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -52,18 +52,23 @@ class _Member:
                 write_text(self.error, str(error))
 
 
-def _private_trainer() -> Any:
-    """`TorchTrainer` would open its rendezvous port on every interface."""
+def _trainer(train_loop: Callable[[], None], workers: Workers, **options: Any) -> Any:
     from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 
-    class Trainer(DataParallelTrainer):
-        def _create_default_callbacks(self) -> list[Any]:
-            # Each starts a process. The cleaner also waits 12 s for the API server, which is off.
-            unneeded = {"DatasetsCallback", "PlacementGroupCleanerCallback"}
-            callbacks = super()._create_default_callbacks()
-            return [callback for callback in callbacks if type(callback).__name__ not in unneeded]
+    # Each of these starts a process. The cleaner also waits 12 s for a missing API server.
+    base, unneeded = DataParallelTrainer, {"DatasetsCallback"}
+    if runtime.is_private():  # TorchTrainer would open its rendezvous port on every interface
+        unneeded.add("PlacementGroupCleanerCallback")
+    elif workers.count > 1:
+        from ray.train.torch import TorchConfig, TorchTrainer
 
-    return Trainer
+        base, options["torch_config"] = TorchTrainer, TorchConfig(timeout_s=TIMEOUT_SECONDS)
+
+    def callbacks(trainer: Any) -> list[Any]:
+        usual = base._create_default_callbacks(trainer)
+        return [callback for callback in usual if type(callback).__name__ not in unneeded]
+
+    return type("Trainer", (base,), {"_create_default_callbacks": callbacks})(train_loop, **options)
 
 
 def _fit(trainer: Any, watch: Callable[[], None]) -> None:
@@ -107,15 +112,8 @@ def run_gang(
     def train_loop() -> None:
         member()
 
-    if private:
-        trainer = _private_trainer()(train_loop, **options)
-    else:
-        from ray.train.torch import TorchConfig, TorchTrainer
-
-        config = TorchConfig(timeout_s=TIMEOUT_SECONDS)
-        trainer = TorchTrainer(train_loop, torch_config=config, **options)
     try:
-        _fit(trainer, watch)
+        _fit(_trainer(train_loop, workers, **options), watch)
         if member.error.exists():
             raise UserError(member.error.read_text(encoding="utf-8"))
     finally:
@@ -125,5 +123,7 @@ def run_gang(
 def _remove(folder: Path) -> None:
     if not (filesystem := filesystem_of(folder)):
         shutil.rmtree(folder, ignore_errors=True)
-    elif folder.exists():
-        filesystem.rm(str(folder), recursive=True)
+    else:
+        for name in filesystem.find(str(folder)):
+            with suppress(OSError):
+                filesystem.rm_file(name)

@@ -56,8 +56,9 @@ def _prune(folder: Path, keep: set[Path]) -> None:
             continue
         if path.is_dir():
             _prune(path, keep)
-            with suppress(OSError):
-                path.rmdir()
+            if not filesystem_of(path):  # on S3, `rmdir` would take the contents along
+                with suppress(OSError):
+                    path.rmdir()
         else:
             path.unlink()
 

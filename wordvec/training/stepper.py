@@ -1,6 +1,6 @@
 """Gradient steps on a torch module, shared among workers by DistributedDataParallel."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -43,10 +43,15 @@ class Stepper:
         rate: float,
         tables: Sequence[RowAdagrad] = (),
         largest_norm: float | None = None,
+        rate_share: Callable[[str], float] = lambda _: 1,
     ) -> None:
         self.module, self.group, self._rate = module, group, rate
         self._tables, self._largest_norm = tables, largest_norm
-        self._adam = torch.optim.Adam(module.parameters(), rate, betas=(0.9, 0.99), fused=True)
+        shares: dict[float, list[Tensor]] = {}
+        for name, parameter in module.named_parameters():
+            shares.setdefault(rate_share(name), []).append(parameter)
+        groups = [{"params": parameters, "share": share} for share, parameters in shares.items()]
+        self._adam = torch.optim.Adam(groups, rate, betas=(0.9, 0.99), fused=True)
         self._shared: nn.Module = module
         if group.size > 1:
             # All workers build the module from one seed, so nothing needs to be broadcast.
@@ -72,7 +77,8 @@ class Stepper:
         loss, rows = self.gradients(batch, predictions)
         if self._largest_norm:
             nn.utils.clip_grad_norm_(self.module.parameters(), self._largest_norm, foreach=True)
-        self._adam.param_groups[0]["lr"] = self._rate * schedule
+        for parameters in self._adam.param_groups:
+            parameters["lr"] = self._rate * schedule * parameters["share"]
         self._adam.step()
         for optimizer, (ids, gradient) in zip(self._tables, rows, strict=True):
             optimizer.step(ids, gradient, schedule)

@@ -61,6 +61,7 @@ def _client(address: str) -> Any:
     token_file = Path(os.environ.get("RAY_AUTH_TOKEN_PATH") or Path.home() / ".ray" / "auth_token")
     if os.environ.get("RAY_AUTH_TOKEN") or token_file.exists():
         os.environ.setdefault("RAY_AUTH_MODE", "token")
+    from ray.exceptions import AuthenticationError
     from ray.job_submission import JobSubmissionClient
 
     logging.getLogger("ray").setLevel(logging.ERROR)
@@ -69,12 +70,16 @@ def _client(address: str) -> Any:
     try:
         client = JobSubmissionClient(address)
         client.list_jobs()
-    except ConnectionError:
+    except (ConnectionError, AuthenticationError) as error:
+        answer = getattr(error.__context__, "response", None)
+        if isinstance(error, AuthenticationError) or getattr(answer, "status_code", 0) in {
+            401,
+            403,
+        }:
+            raise UserError(
+                f"{shown} refuses this client; set RAY_AUTH_TOKEN to its token."
+            ) from None
         raise UserError(f"no Ray cluster answers at {shown}.") from None
-    except Exception as error:
-        if "auth" not in f"{type(error).__name__} {error}".lower():
-            raise
-        raise UserError(f"{shown} refuses this client; set RAY_AUTH_TOKEN to its token.") from None
     return client
 
 
