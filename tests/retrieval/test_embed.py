@@ -123,7 +123,7 @@ def test_an_index_fed_by_changes_equals_the_collection(embed, every):
             rows[at] = rows[at] | {"text": documents(1, night, rng.integers(1, 4))[0]["text"]}
         folder = embed(rows[night % 2 :][: 29 - night % 3], unit="sentence").folder
         if night % every == 0:
-            cursor, reload, upserts, deletes = wordvec.read_changes(folder, cursor)
+            cursor, reload, upserts, deletes, _ = wordvec.read_changes(folder, cursor)
             assert reload == (night == 0)
             for row in deletes.to_pylist():
                 index.pop(key(row), None)

@@ -46,7 +46,7 @@ def test_a_commit_removes_the_old_result_and_spares_a_users_files(folder):
 
 def test_a_failed_write_leaves_the_old_file(folder):
     commit(folder, OLD)
-    with pytest.raises(OSError), replacing(folder / OLD) as partial:
+    with pytest.raises((OSError, UserError), match="No space"), replacing(folder / OLD) as partial:
         partial.write_text("half")
         raise OSError("No space left on device")
     assert (folder / OLD).read_text() == "{}"

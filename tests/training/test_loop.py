@@ -1,3 +1,4 @@
+import resource
 from itertools import pairwise
 
 import numpy as np
@@ -10,6 +11,7 @@ from wordvec.cbow.settings import CbowSettings
 from wordvec.elmo.settings import ElmoSettings
 from wordvec.errors import UserError
 from wordvec.training.group import Group
+from wordvec.training.model_folder import ModelFolder
 from wordvec.training.order import Reading, Stream
 from wordvec.training.workspace import Workspace
 
@@ -86,3 +88,16 @@ def test_tables_that_cannot_fit_are_refused_before_training(corpus, tmp_path, mo
     monkeypatch.setattr("os.sysconf", lambda _: 1000)
     with pytest.raises(UserError, match="lower --max-vocab"):
         planned(corpus, tmp_path, CbowSettings(dim=4096))
+
+
+def test_a_failed_write_is_named_and_leaves_the_old_model_whole(corpus, cbow, tmp_path):
+    """A limit on the size of files fails a write as a full disk does."""
+    cbow.copy_to(tmp_path)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (5000, limits[1]))
+    try:
+        with pytest.raises(UserError, match="cannot be written"):
+            train_here(corpus, tmp_path, CbowSettings(dim=16, epochs=1))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert ModelFolder.open(tmp_path).identified().manifest.id == cbow.manifest.id

@@ -38,7 +38,7 @@ def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _bare_type(field: FieldInfo) -> Any:
+def bare_type(field: FieldInfo) -> Any:
     if get_origin(field.annotation) in {Union, UnionType}:
         return next(option for option in get_args(field.annotation) if option is not NoneType)
     return field.annotation
@@ -52,7 +52,7 @@ def help_of(field: FieldInfo) -> str:
 
 def add_flags(parser: Parser, *kinds: type[Settings]) -> None:
     for name, field in (item for kind in kinds for item in kind.model_fields.items()):
-        bare, options = _bare_type(field), dict[str, Any]()
+        bare, options = bare_type(field), dict[str, Any]()
         if bare is bool:
             options["action"] = argparse.BooleanOptionalAction
         elif get_origin(bare) is Literal:

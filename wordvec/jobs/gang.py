@@ -47,7 +47,8 @@ class _Member:
             else nullcontext()
         ):
             try:
-                self.work(group)
+                if not self.error.exists():  # the others fail when one leaves, and Ray restarts all
+                    self.work(group)
             except UserError as error:  # to start again would not help
                 write_text(self.error, str(error))
 

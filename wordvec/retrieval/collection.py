@@ -131,6 +131,8 @@ class Changes(NamedTuple):
     upserts: "ds.Dataset"
     deletes: pa.Table
     """`id`, and `part` for units below a document."""
+    model: str
+    """The MODEL that made these rows, whatever the collection holds by the time it is loaded."""
 
 
 @dataclass(frozen=True)
@@ -187,11 +189,12 @@ class Collection:
             [generation.cursor for generation in history],
             rows.schema.empty_table().select(key),
         )
+        model = str(self.folder / self.manifest.model)
         missed = history[cursors.index(since) + 1 :] if since in cursors else None
         if missed is None or any(generation.reload for generation in missed):
-            return Changes(cursors[-1], True, rows, nothing)
+            return Changes(cursors[-1], True, rows, nothing, model)
         if not missed:
-            return Changes(cursors[-1], False, rows.filter(pc.scalar(False)), nothing)
+            return Changes(cursors[-1], False, rows.filter(pc.scalar(False)), nothing, model)
         listed = pa.concat_tables(
             read_table(self.folder / generation.changes) for generation in missed
         )
@@ -200,5 +203,5 @@ class Collection:
         # A changed document has all its rows listed, so its id is enough to find them.
         upserted = pc.field("id").isin(latest.filter(pc.invert(deleted))["id"].combine_chunks())
         return Changes(
-            cursors[-1], False, rows.filter(upserted), latest.filter(deleted).select(key)
+            cursors[-1], False, rows.filter(upserted), latest.filter(deleted).select(key), model
         )

@@ -28,6 +28,7 @@ _STEM_LETTERS = 5
 _OWN_ROW, _LOG_WEIGHT, _FEATURE_SPREAD = 0.5, 0.1, 0.6
 _DENSE_RATE = 0.005  # Adam's for the mix and the projection, against Adagrad's for the table
 _SHORTEST_DOCUMENT = 4
+_ROUND_TOKENS_A_MINUTE = 1 << 16
 _FEATURE_VALUES = 1 << 27  # of one round's token vectors
 
 
@@ -129,6 +130,8 @@ class ContrastiveLearner(Stepper):
         self.reading = Reading("all", lookup.rows_in_shard, sentences=self._contextual)
         # No round is longer than an epoch, so that a document never competes with itself.
         most = _FEATURE_VALUES // centre.size if self._contextual else 1 << 20
+        if self._contextual and settings.max_minutes:  # the clock is read between rounds
+            most = min(most, max(1 << 14, int(settings.max_minutes * _ROUND_TOKENS_A_MINUTE)))
         self.step_tokens = self.round_tokens = max(1, min(most, corpus_tokens // group.size))
 
     def train(self, round_: Round) -> Loss:

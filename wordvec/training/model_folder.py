@@ -84,8 +84,9 @@ class ModelFolder:
         return files
 
     def copy_to(self, folder: Path) -> "ModelFolder":
-        self.share_files(folder)
-        self.manifest.write(folder)
+        if folder != self.folder:
+            self.share_files(folder)
+            self.manifest.write(folder)
         return ModelFolder(folder, self.manifest)
 
     def require(self, kind: Kind, purpose: str) -> None:

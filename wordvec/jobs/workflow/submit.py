@@ -16,10 +16,8 @@ from wordvec.jobs.display import say
 from wordvec.jobs.nodes import MUST_SEE
 from wordvec.jobs.workflow.settings import Workflow
 from wordvec.registry.store import Store, without_credentials
-from wordvec.storage.paths import filesystem_of, local_path, locate
+from wordvec.storage.paths import local_path
 
-# Ray shows a job's environment to everyone who can list jobs, so no secret travels in it.
-_FORWARDED = ("MLFLOW_TRACKING_URI", "AWS_ENDPOINT_URL", "AWS_REGION", "AWS_DEFAULT_REGION")
 _TESTS = ("analogy", "similarity", "retrieval", "tagging", "senses", "wic", "corpus")
 _PATH_KEYS = {"workdir", "input", "user_dictionary", "init_from", "word_vectors", "model", *_TESTS}
 _PACKAGE = Path(__file__).parents[2]
@@ -37,14 +35,14 @@ def _absolute(value: Any, key: str = "") -> Any:
 
 
 def _environment(workflow: Workflow) -> dict[str, str]:
-    given = {name: os.environ[name] for name in _FORWARDED if os.environ.get(name)}
-    forwarded = {
-        name: value for name, value in given.items() if value == without_credentials(value)
-    }
-    for name in given.keys() - forwarded.keys():
-        say(f"submit: {name} holds a password, so the job uses the cluster's own value")
-    folders = [] if filesystem_of(workdir := locate(workflow.folder)) else [workdir]
-    if "MLFLOW_TRACKING_URI" in forwarded and (file := Store.of().file):
+    """Ray shows it to everyone who can list jobs, so no secret travels in it."""
+    uri, forwarded = os.environ.get("MLFLOW_TRACKING_URI", ""), {}
+    if uri != without_credentials(uri):
+        say("submit: MLFLOW_TRACKING_URI holds a password, so the job uses the cluster's own value")
+    elif uri:
+        forwarded["MLFLOW_TRACKING_URI"] = uri
+    folders = [] if workflow.folder.startswith("s3://") else [local_path(workflow.folder)]
+    if forwarded and (file := Store.of().file):
         forwarded["MLFLOW_TRACKING_URI"] = f"sqlite:///{file}"
         folders.append(file.parent)
     markers = [folder / ".wordvec-submitted" for folder in folders]

@@ -1,0 +1,106 @@
+"""Every stage on en.txt, on ten times as much, and on 20,000 small files; then `prepare`'s peers.
+
+Memory is the most that any one process of the command allocated, without mapped files.
+"""
+
+import re
+import shutil
+import threading
+from contextlib import suppress
+
+import psutil
+
+from benchmarks.harness import THREADS, arguments, print_table, timed, wordvec
+from wordvec.corpus.build import PrepareTask
+from wordvec.text.settings import ReadSettings
+from wordvec.text.sources import find_sources, plan_tasks
+from wordvec.text.tokenizer import Tokenizer
+
+COPIES, FILES, VOCABULARY = 10, 20_000, 70_000
+
+
+def with_memory(*words):
+    peak, ended = 0, threading.Event()
+
+    def watch():
+        nonlocal peak
+        while not ended.wait(0.3):
+            for process in psutil.Process().children(recursive=True):
+                with suppress(psutil.Error):
+                    memory = process.memory_info()
+                    peak = max(peak, memory.rss - memory.shared)
+
+    threading.Thread(target=watch).start()
+    try:
+        return wordvec(*words)["wall"], peak / 1e6
+    finally:
+        ended.set()
+
+
+def write_inputs(text, work):
+    """Each copy has its own spelling of the longer names, so the vocabulary grows."""
+    parts = re.split(r"(?<=\b[A-Z][a-z]{8})", text)
+    with (work / "large.txt").open("w") as out:
+        for copy in range(COPIES):
+            out.write(("q" * copy).join(parts).replace("\n", f" {copy}\n"))
+    lines = text.split("\n")
+    for number in range(FILES):
+        (folder := work / "files" / str(number % 100)).mkdir(parents=True, exist_ok=True)
+        (folder / f"{number}.txt").write_text("\n".join(lines[number::FILES]))
+
+
+def stages(source, out):
+    corpus, cbow = out / "corpus", out / "cbow"
+    commands = {
+        "prepare": ["prepare", source, "--out", corpus],
+        "train cbow": [
+            "train",
+            "cbow",
+            corpus,
+            "--out",
+            cbow,
+            "--epochs",
+            1,
+            "--max-vocab",
+            VOCABULARY,
+        ],
+        "tune": ["tune", cbow, corpus, "--out", out / "tuned", "--max-minutes", 0.1],
+        "train elmo": ["train", "elmo", corpus, "--out", out / "elmo", "--max-minutes", 0.1],
+        "embed": ["embed", cbow, source, "--out", out / "vectors"],
+    }
+    return {
+        name: "{:.0f} s, {:,.0f} MB".format(*with_memory(*words))
+        for name, words in commands.items()
+    }
+
+
+def one_core(path, work, peer):
+    reading, lines = ReadSettings(), path.read_text()[:1_500_000].split("\n")
+    pieces = plan_tasks(find_sources([str(path)], reading).files, reading)
+    seconds = timed(lambda: [PrepareTask(work, p, reading, Tokenizer())() for p in pieces])
+    ours, _ = path.stat().st_size / seconds / 1e6, peer(lines[0])
+    theirs = len("\n".join(lines).encode()) / timed(lambda: list(map(peer, lines))) / 1e6
+    return {"wordvec MB/s": ours, "peer MB/s": theirs, "ratio": ours / theirs}
+
+
+def main():
+    import jieba
+    from gensim.utils import simple_preprocess
+
+    args = arguments(__doc__).parse_args()
+    shutil.rmtree(work := args.work / "scale", ignore_errors=True)
+    work.mkdir(parents=True)
+    peers = {"en.txt": simple_preprocess, "zh.txt": jieba.lcut}
+    print_table({name: one_core(args.corpora / name, work, peer) for name, peer in peers.items()})
+    write_inputs((args.corpora / "en.txt").read_text(), work)
+    sources = {
+        "en.txt": args.corpora / "en.txt",
+        "ten times": work / "large.txt",
+        "files": work / "files",
+    }
+    print(f"{THREADS} cores")
+    print_table({name: stages(source, work / f"out {name}") for name, source in sources.items()})
+
+
+if __name__ == "__main__":
+    main()

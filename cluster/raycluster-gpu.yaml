@@ -1,0 +1,34 @@
+# Needs the image in a registry of yours, and the secret `wordvec`: see docs/clusters.md.
+apiVersion: ray.io/v1
+kind: RayCluster
+metadata:
+  name: wordvec-gpu
+spec:
+  rayVersion: 2.61.0
+  authOptions: {mode: token}
+  headGroupSpec:
+    rayStartParams: {num-cpus: "0"}
+    template:
+      spec:
+        securityContext: {runAsNonRoot: true}
+        containers:
+          - name: head
+            image: wordvec:0.1.0-gpu
+            envFrom: [secretRef: {name: wordvec}]
+            resources:
+              limits: {cpu: 4, memory: 16Gi}
+  workerGroupSpecs:
+    - groupName: gpu
+      replicas: 2
+      minReplicas: 2
+      maxReplicas: 2
+      rayStartParams: {}
+      template:
+        spec:
+          securityContext: {runAsNonRoot: true}
+          containers:
+            - name: worker
+              image: wordvec:0.1.0-gpu
+              envFrom: [secretRef: {name: wordvec}]
+              resources:
+                limits: {cpu: 32, memory: 128Gi, nvidia.com/gpu: 4}

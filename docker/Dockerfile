@@ -1,0 +1,29 @@
+# From the checkout's root:
+#   docker build -f docker/Dockerfile --target cpu -t wordvec:0.1.0-cpu .
+#   docker build -f docker/Dockerfile --target gpu -t wordvec:0.1.0-gpu .
+FROM python:3.12.11-slim-bookworm AS base
+# KubeRay's probes call wget; Triton needs a C compiler at run time.
+RUN apt-get update \
+ && apt-get install --yes --no-install-recommends gcc libc6-dev wget \
+ && rm -rf /var/lib/apt/lists/* \
+ && useradd --create-home --uid 1000 wordvec
+WORKDIR /opt/wordvec
+COPY constraints.txt pyproject.toml README.md ./
+COPY wordvec wordvec
+COPY workflows workflows
+ENV PIP_NO_CACHE_DIR=1 \
+    PIP_CONSTRAINT=/opt/wordvec/constraints.txt \
+    RAY_USAGE_STATS_ENABLED=0 \
+    RAY_USAGE_STATS_REPORT_URL=disabled \
+    MLFLOW_DISABLE_TELEMETRY=true
+
+FROM base AS gpu
+RUN pip install .
+USER 1000
+WORKDIR /home/wordvec
+
+FROM base AS cpu
+RUN pip install torch --index-url https://download.pytorch.org/whl/cpu \
+ && pip install .
+USER 1000
+WORKDIR /home/wordvec
