@@ -15,6 +15,7 @@ import torch
 
 import wordvec as api
 from benchmarks.harness import THREADS, arguments, print_table, timed, wordvec
+from wordvec.elmo.products import product
 from wordvec.elmo.settings import preset
 from wordvec.retrieval.units import Units
 from wordvec.text.tokenizer import Tokenizer
@@ -81,14 +82,17 @@ def inference(peer, files, model, size, sentences, device):
     theirs = max(map(rate, (32, 64, 128) if device == "cpu" else (128, 512, 2048)))
     api.load(model, device=device).layers(sentences[:8])  # compiles
     ours = count([sentences]) / timed(partial(api.load(model, device=device).layers, sentences))
-    shape, square = preset(size).architecture, torch.randn(3072, 3072, device=device)
-    peak = 2 * 3072**3 / min(timed(lambda: (square @ square).sum().item()) for _ in range(3))
+    shape, peak = preset(size).architecture, 0
+    for m, k, n in ((200, 256, 4096), (512, 1024, 4096), (4096, 4096, 4096)):
+        a, b = torch.randn(m, k, device=device), torch.randn(n, k, device=device).T
+        best = min(timed(lambda a=a, b=b: product(a, b)[0, 0].item()) for _ in range(5))
+        peak = max(peak, 2 * m * k * n / best)
     products = ours * 2 * 2 * shape.layers * 9 * shape.cells * shape.projection
     return {
         "wordvec": ours,
         "AllenNLP": theirs,
         "ratio": ours / theirs,
-        "LSTM products, % of torch's peak": 100 * products / peak,
+        "LSTM products, % of the peak": 100 * products / peak,
     }
 
 

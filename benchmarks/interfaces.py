@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import wordvec as api
-import wordvec.registry  # noqa: F401  # switches MLflow's telemetry off
+import wordvec.registry  # switches MLflow's telemetry off
 from benchmarks.harness import print_table, timed
 
 QUERY = "read the lines of a compressed file"

@@ -35,7 +35,9 @@ class CbowRecipe(Recipe[CbowSettings]):
     def defaults(corpus: Corpus, settings: CbowSettings) -> dict[str, Any]:
         softmax = settings.objective == "softmax"
         wanted = _WANTED_TOKENS // (100 if softmax else 1)
-        rate = 0.01 if softmax else _RATES[settings.architecture]
+        rate = (
+            0.01 if softmax else _RATES[settings.architecture] * min(1, 100 / settings.dim) ** 0.25
+        )
         return {
             "epochs": min(100, max(5, wanted // corpus.tokens())),
             "learning_rate": rate,

@@ -9,6 +9,7 @@ import numpy as np
 from wordvec.cbow.subwords import NO_GRAMS, grams_of
 from wordvec.corpus.vocabulary import Vocabulary
 from wordvec.errors import UserError
+from wordvec.text.memo import Memo
 from wordvec.text.tokenizer import normalize
 from wordvec.training.model_folder import ModelFolder
 
@@ -42,6 +43,7 @@ class WordVectors:
         self.vectors: np.ndarray = tensors["words"]
         """float32 (words, dim), in the order of `words`."""
         self._grams: Vocabulary = model.vocabulary("grams") if model.has("grams") else NO_GRAMS
+        self._rows = Memo(self._row)
         self._gram_vectors = tensors.get("grams", self.vectors[:0])
 
     @property
@@ -64,7 +66,7 @@ class WordVectors:
 
     def word_vectors(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """A row for each word, and whether it has a vector. If not, its row is zeros."""
-        rows = np.fromiter(map(self._row, words), np.int64, len(words))
+        rows = self._rows.of(words)
         known = rows >= 0
         vectors = self.vectors[rows]
         vectors[~known] = 0

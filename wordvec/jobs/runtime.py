@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
+from unittest.mock import DEFAULT, patch
 
 from wordvec.errors import UserError
 
@@ -136,7 +136,9 @@ def _start_private(ray: Any) -> None:
     resources = local_resources()
     os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
     # The API server asks cloud metadata addresses, and no setting prevents that.
-    with patch("ray._private.node.Node.start_api_server"):
+    # The two monitors have nothing to do here, and starting them takes a second.
+    unused = dict.fromkeys(("start_api_server", "start_monitor", "start_log_monitor"), DEFAULT)
+    with patch.multiple("ray._private.node.Node", **unused):
         ray.init(
             address="local",
             num_cpus=resources["CPU"],

@@ -1,5 +1,6 @@
 """Running independent tasks with Ray Data. A task reads and writes its own files."""
 
+import gc
 import pickle
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -24,10 +25,13 @@ def _run(row: dict[str, Any]) -> dict[str, str]:
     """A user's mistake comes back as a value: Ray would wrap and log an exception."""
     import ray
 
+    gc.disable()  # a task makes millions of small objects and no cycles
     try:
         pickle.loads(row["task"])()
     except (UserError, OSError) as error:
         return {"error": str(error), "node": ""}
+    finally:
+        gc.enable()
     return {"error": "", "node": ray.get_runtime_context().get_node_id()}
 
 

@@ -19,8 +19,9 @@ from wordvec.retrieval.collection import (
 )
 from wordvec.retrieval.parts import CarryTask, PartFiles, Selection, pack
 from wordvec.retrieval.reconcile import INDEX, Reconciled, reconcile
+from wordvec.retrieval.row_states import REJECTED
 from wordvec.retrieval.rows import common_schema
-from wordvec.retrieval.scan import REJECTED, Receipt, ScanJob, ScanTask
+from wordvec.retrieval.scan import Receipt, ScanJob, ScanTask
 from wordvec.retrieval.settings import EmbedSettings
 from wordvec.storage.files import key_of, replacing
 from wordvec.storage.output import Output

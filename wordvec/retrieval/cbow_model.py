@@ -16,6 +16,7 @@ class CbowModel(WordVectors, Embedder):
     """`model["king"]`, `model.most_similar("king")` and `model.encode(texts)`."""
 
     reads_sentences = False
+    batch_characters = 1 << 23
 
     def __init__(self, model: ModelFolder) -> None:
         WordVectors.__init__(self, model)
@@ -34,7 +35,8 @@ class CbowModel(WordVectors, Embedder):
 
     def contexts(self, words: Sequence[str]) -> np.ndarray:
         vectors, known = self.word_vectors(words)
-        return self.pooling.project(vectors * self.pooling.mix, known.astype(np.float32))
+        vectors *= self.pooling.mix
+        return self.pooling.project(vectors, known.astype(np.float32))
 
     def _sums(self, types: list[str], windows: Windows) -> np.ndarray:
         rows, weights = self.pooling.look_up(types, punctuation_weight=0)

@@ -10,12 +10,14 @@ it into the table, and `context` then serves only words that the table lacks.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 
 from wordvec.corpus.vocabulary import Vocabulary
 from wordvec.storage.tensors import write_tensors
+from wordvec.text.memo import Memo
 from wordvec.text.tokenizer import fold
 from wordvec.training.model_folder import ModelFolder
 
@@ -29,6 +31,11 @@ _HALF_WEIGHT_FREQUENCY = 1e-3
 def frequency_weights(counts: np.ndarray) -> np.ndarray:
     frequencies = counts / max(1, counts.sum())
     return (_HALF_WEIGHT_FREQUENCY / (_HALF_WEIGHT_FREQUENCY + frequencies)).astype(np.float32)
+
+
+def _row(index: dict[str, int], type_: str) -> int:
+    word = fold(type_)
+    return PUNCTUATION if word is None else index.get(word, UNKNOWN)
 
 
 @dataclass(frozen=True)
@@ -60,23 +67,21 @@ class Pooling:
         self.words.write(folder / files["pooled"])
         return files
 
+    @cached_property
+    def _rows(self) -> Memo:
+        return Memo(partial(_row, self.words.index))
+
     def look_up(
         self, types: Sequence[str], punctuation_weight: float
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each type's row (or UNKNOWN or PUNCTUATION) and weight. An unknown word is a rare one."""
-        index = self.words.index
-        rows = np.array(
-            [
-                PUNCTUATION if word is None else index.get(word, UNKNOWN)
-                for word in map(fold, types)
-            ],
-            np.int64,
-        )
+        rows = self._rows.of(types)
         weights = np.where(rows == UNKNOWN, np.float32(1), np.float32(punctuation_weight))
         weights[rows >= 0] = self.weights[rows[rows >= 0]]
         return rows, weights
 
     def project(self, mixed: np.ndarray, total_weights: np.ndarray) -> np.ndarray:
         """`context` for weighted sums of mixed layers, given the sums of their weights."""
-        centred = mixed - total_weights[:, None] * (self.mix @ self.centre)
+        centred = np.outer(total_weights, -(self.mix @ self.centre))
+        centred += mixed
         return centred if self.projection is None else centred @ self.projection

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from wordvec.corpus.windows import spread
 from wordvec.errors import UserError
-from wordvec.retrieval.scan import DELETED, REJECTED, UNCHANGED
+from wordvec.retrieval.row_states import DELETED, REJECTED, UNCHANGED
 
 INDEX = pa.schema({"id": pa.large_string(), "digest": pa.uint64(), "rows": pa.int64()})
 

@@ -12,6 +12,7 @@ from wordvec.errors import UserError
 from wordvec.retrieval.collection import Space
 from wordvec.retrieval.units import Units
 from wordvec.storage.tables import arrow_of
+from wordvec.text.memo import Memo
 from wordvec.text.tokenizer import fold
 
 TERM = np.dtype("<u4")
@@ -30,11 +31,12 @@ class Rows(NamedTuple):
     """Each document's number of rows."""
 
 
+_HASHES = Memo(lambda type_: xxhash.xxh32_intdigest(word.encode()) if (word := fold(type_)) else 0)
+
+
 def term_hashes(types: Sequence[str]) -> np.ndarray:
     """A hash of each type's word; 0 for punctuation."""
-    return np.array(
-        [xxhash.xxh32_intdigest(word.encode()) if word else 0 for word in map(fold, types)], TERM
-    )
+    return _HASHES.of(types).astype(TERM)
 
 
 def _terms(units: Units, which: np.ndarray) -> pa.Table:

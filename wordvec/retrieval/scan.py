@@ -1,47 +1,29 @@
 """One task of `embed`: read some input, note every document, and embed the new and changed ones."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pyarrow as pa
-import xxhash
 
-from wordvec.errors import UserError
-from wordvec.retrieval import marks
 from wordvec.retrieval.collection import Part, Space
 from wordvec.retrieval.embedder import Embedder
 from wordvec.retrieval.models import open_embedder
 from wordvec.retrieval.parts import PART_BYTES, PartFiles
+from wordvec.retrieval.row_states import SCAN, RowStates
 from wordvec.retrieval.rows import Batch, Rows, common_schema, make_rows
 from wordvec.retrieval.units import Units
 from wordvec.storage.files import key_of, stored, write_text
 from wordvec.storage.manifest import Record
-from wordvec.storage.paths import mapped
 from wordvec.storage.tables import write_table
-from wordvec.text.documents import Documents, Reject, read_documents
+from wordvec.text.documents import read_documents
 from wordvec.text.rejects import rejects_table
 from wordvec.text.settings import ReadSettings
 from wordvec.text.sources import Piece
 from wordvec.training.model_folder import ModelFolder
 from wordvec.training.order import ahead
 from wordvec.training.settings import Device
-
-UNCHANGED, DELETED, REJECTED = -1, -2, 0
-"""In the `rows` column of a scan; any other value is the number of rows that were embedded."""
-
-SCAN = pa.schema(
-    {
-        "id": pa.large_string(),
-        "digest": pa.uint64(),
-        "rows": pa.int64(),
-        "own_id": pa.bool_(),
-        "version": marks.VERSION_TYPE,
-    }
-)
 
 
 @lru_cache(maxsize=1)
@@ -74,85 +56,6 @@ class Receipt(Record):
     range_lines: int
 
 
-class _Ledger:
-    """Every row that a task has read, and what became of it."""
-
-    def __init__(self, job: ScanJob) -> None:
-        self._job = job
-        self._known = np.frombuffer(mapped(job.known_digests), np.uint64)
-        self.columns: dict[str, list[Any]] = {name: [] for name in SCAN.names}
-        self.places: list[tuple[Path, int]] = []
-        self.rejects: list[tuple[Path, Reject]] = []
-        self.range_lines = 0
-
-    def enter(self, documents: Documents, path: Path) -> Iterator[tuple[int, int]]:
-        """Yields each document that must be embedded: its row here and its index in `documents`."""
-        self.range_lines += documents.range_lines
-        for reject in documents.rejects:  # an empty row may still be a deletion or a last version
-            row = (
-                self._add(path, reject.line, reject.id, 0, True, reject.extra)
-                if reject.id
-                else None
-            )
-            if row is None or self.columns["rows"][row] != DELETED:
-                self.rejects.append((path, reject))
-        hashes = [xxhash.xxh3_128_hexdigest(text.encode()) for text in documents.texts]
-        ids = hashes if documents.ids is None else documents.ids
-        kept = (documents.extra[name] for name in self._job.space.keep)
-        contents = map(repr, zip(ids, hashes, *kept, strict=True))
-        digests = np.array([xxhash.xxh3_64_intdigest(c.encode()) for c in contents], np.uint64)
-        known = (self._known[np.searchsorted(self._known, digests)] == digests).tolist()
-        marked = [name for name in (self._job.version_column, self._job.deleted_column) if name]
-        for index, (id_, line, digest) in enumerate(
-            zip(ids, documents.lines, digests.tolist(), strict=True)
-        ):
-            if id_ is None:
-                self.rejects.append((path, Reject(line, "no id")))
-                continue
-            values = {name: documents.extra[name][index] for name in marked} if marked else None
-            row = self._add(path, line, id_, digest, documents.ids is not None, values)
-            if self.columns["rows"][row] == DELETED:
-                continue
-            if known[index]:
-                self.columns["rows"][row] = UNCHANGED
-            else:
-                yield row, index
-
-    def _add(
-        self,
-        path: Path,
-        line: int,
-        id_: str,
-        digest: int,
-        own_id: bool,
-        values: Mapping[str, Any] | None,
-    ) -> int:
-        job, columns, deleted, version = self._job, self.columns, False, None
-        try:
-            if values and job.deleted_column:
-                deleted = marks.is_deleted(values[job.deleted_column])
-            if values and job.version_column:
-                version = marks.version_of(values[job.version_column])
-        except ValueError as error:  # to drop the row would be to guess which version is the last
-            raise UserError(f"{path}, the row with id '{id_}': {error}.") from None
-        columns["id"].append(id_)
-        columns["digest"].append(digest)
-        columns["rows"].append(DELETED if deleted else REJECTED)
-        columns["own_id"].append(own_id)
-        columns["version"].append(version)
-        self.places.append((path, line))
-        return len(self.places) - 1
-
-    def embedded(self, rows: list[int], counts: np.ndarray) -> None:
-        for row, count in zip(rows, counts.tolist(), strict=True):
-            self.columns["rows"][row] = count
-            if not count:
-                path, line = self.places[row]
-                self.rejects.append(
-                    (path, Reject(line, "no word that the model knows", self.columns["id"][row]))
-                )
-
-
 @dataclass(frozen=True)
 class ScanTask:
     job: ScanJob
@@ -171,26 +74,29 @@ class ScanTask:
             return Receipt.model_validate_json(path.read_bytes())
 
     def __call__(self) -> None:
-        ledger, parts = _Ledger(self.job), []
+        job, parts = self.job, list[Part]()
+        states = RowStates(
+            job.known_digests, job.space.keep, job.version_column, job.deleted_column
+        )
         waiting: list[Rows] = []
-        for rows in self._embed(ledger):
+        for rows in self._embed(states):
             waiting.append(rows)
             if sum(r.vectors.nbytes for r in waiting) > PART_BYTES:
                 parts.append(self._write_part(waiting, len(parts)))
                 waiting = []
         if waiting:
             parts.append(self._write_part(waiting, len(parts)))
-        write_table(self.path("scan"), pa.table(ledger.columns, SCAN))
+        write_table(self.path("scan"), pa.table(states.columns, SCAN))
         write_table(
             self.path("rejected"),
-            rejects_table(sorted(ledger.rejects, key=lambda r: (str(r[0]), r[1].line))),
+            rejects_table(sorted(states.rejects, key=lambda r: (str(r[0]), r[1].line))),
         )
         receipt = Receipt(
-            parts=tuple(parts), rejected_rows=len(ledger.rejects), range_lines=ledger.range_lines
+            parts=tuple(parts), rejected_rows=len(states.rejects), range_lines=states.range_lines
         )
         write_text(self.path("task", "json"), receipt.model_dump_json())
 
-    def _embed(self, ledger: _Ledger) -> Iterator[Rows]:
+    def _embed(self, states: RowStates) -> Iterator[Rows]:
         job, space = self.job, self.job.space
         embedder = _embedder(job.model, job.device)
 
@@ -209,19 +115,19 @@ class ScanTask:
             )
 
         characters = embedder.batch_characters // (16 if space.unit == "token" else 1)
-        for rows, batch, units in ahead(cut, self._batches(ledger, characters)):
+        for rows, batch, units in ahead(cut, self._batches(states, characters)):
             result = make_rows(batch, units, embedder.embed(units), space)
-            ledger.embedded(rows, result.counts)
+            states.embedded(rows, result.counts)
             yield result
 
-    def _batches(self, ledger: _Ledger, characters: int) -> Iterator[tuple[list[int], Batch]]:
-        """The documents to embed, with their rows in the ledger. A batch may span files."""
-        keep, ids = self.job.space.keep, ledger.columns["id"]
+    def _batches(self, states: RowStates, characters: int) -> Iterator[tuple[list[int], Batch]]:
+        """The documents to embed, with their rows in `states`. A batch may span files."""
+        keep, ids = self.job.space.keep, states.columns["id"]
         rows: list[int] = []
         batch, size = Batch([], [], {name: [] for name in keep}), 0
         for piece in self.pieces:
             for documents in read_documents(piece, self.job.reading, self.job.extra_columns):
-                for row, index in ledger.enter(documents, piece.source.path):
+                for row, index in states.enter(documents, piece.source.path):
                     rows.append(row)
                     batch.ids.append(ids[row])
                     batch.texts.append(documents.texts[index])

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -231,23 +231,30 @@ def _as_text(value: Any) -> str | None:
 
 
 def _documents(records: Iterable[_Record], columns: Columns, extra: Sequence[str]) -> Documents:
-    batch = Documents(ids=[] if columns.id else None, extra={name: [] for name in extra})
-    for line, values in records:
-        if isinstance(values, str):
-            batch.rejects.append(Reject(line, values))
-            continue
-        id_ = ((_as_text(values.get(columns.id)) or "").strip() or None) if columns.id else None
-        parts = [_as_text(values.get(name)) for name in columns.text]
-        text = "\n\n".join(filter(None, parts))
-        if None in parts or not text or text.isspace():
-            reason = "the text is a list or an object" if None in parts else "no text"
-            others = dict(zip(extra, map(values.get, columns.extra), strict=True))
-            batch.rejects.append(Reject(line, reason, id_, others))
-        else:
-            batch.texts.append(text)
-            batch.lines.append(line)
-            if batch.ids is not None:
-                batch.ids.append(id_)
-            for name, column in zip(extra, columns.extra, strict=True):
-                batch.extra[name].append(values.get(column))
-    return batch
+    """Column by column, which is quicker than row by row."""
+    records = list(records)
+    rejects = [Reject(line, values) for line, values in records if isinstance(values, str)]
+    lines = [line for line, values in records if not isinstance(values, str)]
+    rows = [values for _, values in records if not isinstance(values, str)]
+
+    def cells(name: str) -> list[Any]:
+        return [c if type(c := row.get(name)) is str else _as_text(c) for row in rows]
+
+    texts, *more = map(cells, columns.text or [""])
+    if more:
+        joined = zip(texts, *more, strict=True)
+        texts = [None if None in parts else "\n\n".join(filter(None, parts)) for parts in joined]
+    ids = [(id_ or "").strip() or None for id_ in cells(columns.id)] if columns.id else None
+    others = {n: [row.get(c) for row in rows] for n, c in zip(extra, columns.extra, strict=False)}
+    usable = [bool(text) and not text.isspace() for text in texts]
+    for at in (at for at, good in enumerate(usable) if not good):
+        reason = "the text is a list or an object" if texts[at] is None else "no text"
+        values = {name: column[at] for name, column in others.items()}
+        rejects.append(Reject(lines[at], reason, ids[at] if ids else None, values))
+    return Documents(
+        texts=list(compress(texts, usable)),
+        lines=list(compress(lines, usable)),
+        ids=ids and list(compress(ids, usable)),
+        extra={name: list(compress(others.get(name, ()), usable)) for name in extra},
+        rejects=sorted(rejects, key=lambda reject: reject.line),
+    )

@@ -1,0 +1,120 @@
+"""What became of each input row that a task of `embed` read."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import repeat
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+from wordvec.errors import UserError
+from wordvec.retrieval import marks
+from wordvec.storage.paths import mapped
+from wordvec.text.documents import Documents, Reject
+
+UNCHANGED, DELETED, REJECTED = -1, -2, 0
+"""In the `rows` column of a scan; any other value is the number of rows that were embedded."""
+
+SCAN = pa.schema(
+    {
+        "id": pa.large_string(),
+        "digest": pa.uint64(),
+        "rows": pa.int64(),
+        "own_id": pa.bool_(),
+        "version": marks.VERSION_TYPE,
+    }
+)
+
+
+class RowStates:
+    """Every row that a task has read, and what became of it."""
+
+    def __init__(
+        self,
+        known_digests: Path,
+        keep: Sequence[str],
+        version_column: str | None,
+        deleted_column: str | None,
+    ) -> None:
+        self._keep, self._version_column, self._deleted_column = (
+            keep,
+            version_column,
+            deleted_column,
+        )
+        self._known = np.frombuffer(mapped(known_digests), np.uint64)
+        self.columns: dict[str, list[Any]] = {name: [] for name in SCAN.names}
+        self.places: list[tuple[Path, int]] = []
+        self.rejects: list[tuple[Path, Reject]] = []
+        self.range_lines = 0
+
+    def enter(self, documents: Documents, path: Path) -> list[tuple[int, int]]:
+        """For each document that must be embedded: its row here and its index in `documents`."""
+        self.range_lines += documents.range_lines
+        for reject in documents.rejects:  # an empty row may still be a deletion or a last version
+            values = {name: [value] for name, value in (reject.extra or {}).items()}
+            if (
+                not reject.id
+                or self._add(path, [reject.line], [reject.id], [0], values)[0] != DELETED
+            ):
+                self.rejects.append((path, reject))
+        texts = list(map(str.encode, documents.texts))
+        ids = (
+            list(map(xxhash.xxh3_128_hexdigest, texts)) if documents.ids is None else documents.ids
+        )
+        labels = zip(ids, *(documents.extra[name] for name in self._keep), strict=True)
+        seeds = map(xxhash.xxh3_64_intdigest, map(str.encode, map(repr, labels)))
+        digests = list(map(xxhash.xxh3_64_intdigest, texts, seeds))
+        named = [index for index, id_ in enumerate(ids) if id_ is not None]
+        if len(named) < len(ids):
+            nameless = (line for line, id_ in zip(documents.lines, ids, strict=True) if not id_)
+            self.rejects += [(path, Reject(line, "no id")) for line in nameless]
+
+        def of_named(column: list[Any]) -> list[Any]:
+            return column if len(named) == len(ids) else [column[index] for index in named]
+
+        first, values = len(self.places), {n: of_named(c) for n, c in documents.extra.items()}
+        states = self._add(
+            path, *map(of_named, (documents.lines, ids, digests)), values, documents.ids is not None
+        )
+        return [(first + at, named[at]) for at in np.flatnonzero(states == REJECTED).tolist()]
+
+    def _add(
+        self,
+        path: Path,
+        lines: list[int],
+        ids: list[str],
+        digests: list[int],
+        values: Mapping[str, list[Any]],
+        own_ids: bool = True,
+    ) -> np.ndarray:
+        """Returns the rows' states. One that needs embedding counts as rejected until it is."""
+        hashes = np.array(digests, np.uint64)
+        known = self._known[np.searchsorted(self._known, hashes)] == hashes
+        states = np.where(known, UNCHANGED, REJECTED)
+
+        def read(column: str | None, mark: Callable[[Any], Any]) -> list[Any]:
+            found: list[Any] = []
+            try:
+                found.extend(map(mark, values[column]) if column else [None] * len(ids))
+            except ValueError as error:  # to drop the row would be to guess at the last version
+                raise UserError(f"{path}, the row with id '{ids[len(found)]}': {error}.") from None
+            return found
+
+        states[np.array(read(self._deleted_column, marks.is_deleted), bool)] = DELETED
+        versions = read(self._version_column, marks.version_of)
+        added = (ids, digests, states.tolist(), [own_ids] * len(ids), versions)
+        for name, column in zip(SCAN.names, added, strict=True):
+            self.columns[name] += column
+        self.places += zip(repeat(path), lines)
+        return states
+
+    def embedded(self, rows: list[int], counts: np.ndarray) -> None:
+        for row, count in zip(rows, counts.tolist(), strict=True):
+            self.columns["rows"][row] = count
+            if not count:
+                path, line = self.places[row]
+                self.rejects.append(
+                    (path, Reject(line, "no word that the model knows", self.columns["id"][row]))
+                )
