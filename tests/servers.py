@@ -141,6 +141,7 @@ def postgres():
 def opensearch():
     """A URL."""
     home, (port, transport) = Path(program("opensearch")).resolve().parents[1], free_ports(2)
+    (home / "plugins").mkdir(exist_ok=True)
     with unprivileged() as (folder, options):
         subprocess.run(["cp", "-r", home / "config", folder], check=True, **options)
         (folder / "config" / "jvm.options").write_text("-Xms256m\n-Xmx256m\n")

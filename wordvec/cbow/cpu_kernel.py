@@ -159,7 +159,7 @@ def _find_hidden(
             np.int64(batch.left[start + j - halo]),
             np.int64(batch.right[start + j - halo]),
         )
-        share = splat(np.float32(1) / np.float32(max(1, left + right)))
+        share = splat(np.float32(1) / np.float32(max(1, int(left + right))))
         for c in range(0, s.hidden.shape[1], LANES):
             own = load(s.running, j + 1, c) - load(s.running, j, c)
             context = load(s.running, j + right + 1, c) - load(s.running, j - left, c) - own
@@ -168,7 +168,7 @@ def _find_hidden(
 
 @inlined
 def _target_count(layout: Layout, batch: Batch, position: int) -> int:
-    context = np.int64(batch.left[position]) + np.int64(batch.right[position])
+    context = int(np.int64(batch.left[position]) + np.int64(batch.right[position]))
     return context if layout.skipgram else min(1, context)
 
 

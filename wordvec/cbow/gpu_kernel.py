@@ -30,7 +30,7 @@ def _add(table, damping, rows, live, columns, step, WIDTH: tl.constexpr):  # typ
 
 
 @triton.jit
-def _inputs(
+def _inputs(  # type: ignore[no-untyped-def]
     table,
     gram_rows,
     words,
@@ -40,7 +40,7 @@ def _inputs(
     columns,
     WIDTH: tl.constexpr,
     SUBWORDS: tl.constexpr,
-):  # type: ignore[no-untyped-def]
+):
     """x(j) for the positions of the span."""
     x = _read(table, words, live, columns, WIDTH)
     if SUBWORDS:

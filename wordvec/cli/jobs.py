@@ -72,7 +72,7 @@ def _train_command(parser: Parser, kind: type[CbowSettings] | type[ElmoSettings]
         from wordvec.corpus.corpus import Corpus
         from wordvec.jobs.train import train
 
-        settings: CbowSettings | ElmoSettings = settings_of(args, kind)  # type: ignore[assignment]
+        settings: CbowSettings | ElmoSettings = settings_of(args, kind)
         return made(args, *train(Corpus.open(args.corpus), args.out, settings))
 
     return action

@@ -92,7 +92,7 @@ def write_shard(folder: Path, texts: Sequence[str], tokenizer: Tokenizer) -> Sha
         "type": pa.array(tokens.types, pa.large_string()),
         "word": pa.array(map(fold, tokens.types), pa.large_string()),
     }
-    key = key_of(xxhash.xxh3_128_hexdigest(hashes), tokenizer)
+    key = key_of(xxhash.xxh3_128_hexdigest(hashes.data), tokenizer)
     return store_shard(folder, key, windows, pa.table(types), documents, held, len(texts))
 
 

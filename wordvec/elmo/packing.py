@@ -30,6 +30,6 @@ def segments(starts: np.ndarray, lengths: np.ndarray, rows: int) -> Iterator[Pac
     """All steps, in runs of at most about `rows` rows."""
     step = 0
     while step < lengths[0]:
-        packed = pack(starts, lengths, step, max(1, rows // np.count_nonzero(lengths > step)))
+        packed = pack(starts, lengths, step, max(1, rows // int((lengths > step).sum())))
         yield packed
         step += len(packed.sizes)

@@ -12,6 +12,7 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 from unittest.mock import DEFAULT, patch
@@ -103,8 +104,8 @@ def connect() -> Any:
     """Ray, ready for work."""
     ray = imported()
     if not _state.connected:
-        import ray.data
-        import ray.train
+        for library in ("ray.data", "ray.train"):  # they set up their logging when imported
+            import_module(library)
 
         if is_private():
             _start_private(ray)

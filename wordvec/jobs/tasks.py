@@ -55,7 +55,7 @@ def run_tasks(
         else:
             pool = ray.data.TaskPoolStrategy(size=workers)
             results = source.map(_run, compute=pool, num_cpus=threads)
-        nodes, errors = set(), []
+        nodes, errors = set(), list[str]()
         batches = results.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0)
         for done, row in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
             nodes.add(row["node"])

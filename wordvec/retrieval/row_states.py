@@ -75,9 +75,8 @@ class RowStates:
             return column if len(named) == len(ids) else [column[index] for index in named]
 
         first, values = len(self.places), {n: of_named(c) for n, c in documents.extra.items()}
-        states = self._add(
-            path, *map(of_named, (documents.lines, ids, digests)), values, documents.ids is not None
-        )
+        lines, own_ids = of_named(documents.lines), documents.ids is not None
+        states = self._add(path, lines, of_named(ids), of_named(digests), values, own_ids)
         return [(first + at, named[at]) for at in np.flatnonzero(states == REJECTED).tolist()]
 
     def _add(

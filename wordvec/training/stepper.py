@@ -101,5 +101,5 @@ class Stepper:
                 _, index, name = key.split(".")
                 moments.setdefault(int(index), {})[name] = torch.from_numpy(array)
         self._adam.load_state_dict(self._adam.state_dict() | {"state": moments})
-        for index, optimizer in enumerate(self._tables):
-            optimizer.squares.copy_(torch.from_numpy(state[f"adagrad.{index}"]))
+        for number, optimizer in enumerate(self._tables):
+            optimizer.squares.copy_(torch.from_numpy(state[f"adagrad.{number}"]))

@@ -35,7 +35,7 @@ def _docstrings(node: ast.Module | _DEFINITIONS, name: str) -> Iterator[tuple[st
 
 def library_docstrings() -> dict[str, str]:
     """By qualified name. The modules are parsed, not imported."""
-    root, found = Path(sysconfig.get_path("stdlib")), {}
+    root, found = Path(sysconfig.get_path("stdlib")), dict[str, str]()
     tops = [path for path in root.iterdir() if path.name not in _LEFT_OUT]
     for path in sorted(file for top in tops for file in (top, *top.rglob("*.py"))):
         parts = path.relative_to(root).with_suffix("").parts

@@ -66,7 +66,7 @@ class Workflow(Settings):
     @property
     def embedded(self) -> str | None:
         """The kind or the MODEL that `embed` uses."""
-        return self.embed and (self.embed.model or next(iter(self.trained), None))
+        return (self.embed.model or next(iter(self.trained), None)) if self.embed else None
 
     @model_validator(mode="after")
     def _stages_fit_together(self) -> Self:

@@ -96,7 +96,8 @@ async def _follow(client: Any, job: str) -> None:
 def submit(workflow: Workflow, address: str, *, detach: bool) -> dict[str, Any]:
     """Returns the job's `id`, `status` and `exit_code`."""
     client = _client(address)
-    values = workflow.model_dump(mode="json", exclude_unset=True) | {"workdir": workflow.folder}
+    values = workflow.model_dump(mode="json", exclude_unset=True)
+    values["workdir"] = workflow.folder
     values["read"] = values.get("read", {}) | {"max_rejected": workflow.read.max_rejected}
     with TemporaryDirectory() as folder:
         text = yaml.safe_dump(_absolute(values), allow_unicode=True)
