@@ -44,6 +44,12 @@ def test_a_commit_removes_the_old_result_and_spares_a_users_files(folder):
     assert [(folder / name).exists() for name in (OLD, NEW, "mine.json")] == [False, True, True]
 
 
+def test_an_emptied_folder_does_not_disturb_later_commits(folder):
+    for name in ("work-0000000000000001/part-0000000000000001.json", OLD, NEW):
+        commit(folder, name)
+    assert not list(folder.glob("work-*/part-*"))
+
+
 def test_a_failed_write_leaves_the_old_file(folder):
     commit(folder, OLD)
     with pytest.raises((OSError, UserError), match="No space"), replacing(folder / OLD) as partial:

@@ -60,7 +60,7 @@ def _prune(folder: Path, keep: set[Path]) -> None:
                 with suppress(OSError):
                     path.rmdir()
         else:
-            path.unlink()
+            path.unlink(missing_ok=True)  # some S3 servers list a folder that has been emptied
 
 
 def check_writable(folder: Path, kind: type[Manifest]) -> None:
