@@ -11,7 +11,7 @@ EMBEDDED_BYTES = 30_000_000
 
 def main():
     parser = arguments(__doc__)
-    parser.add_argument("--minutes", type=float, nargs=2, default=[10, 2], metavar=("EN", "ZH"))
+    parser.add_argument("--minutes", type=float, nargs=2, default=[10, 1], metavar=("EN", "ZH"))
     args = parser.parse_args()
     data, work = args.corpora, args.work
     tests = {

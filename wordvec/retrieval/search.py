@@ -16,7 +16,7 @@ from wordvec.storage.tables import arrow_of, open_parquet, read_schema, read_tab
 
 K1, B = 1.5, 0.75
 """BM25's usual constants."""
-_COSINE_WEIGHT = 1.5
+_COSINE_WEIGHT = 0.75
 _EXCERPT = 200
 
 
