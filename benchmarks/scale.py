@@ -17,6 +17,7 @@ from wordvec.text.sources import find_sources, plan_tasks
 from wordvec.text.tokenizer import Tokenizer
 
 COPIES, FILES, VOCABULARY = 10, 20_000, 70_000
+STAGES = ["prepare", "train cbow", "tune", "train elmo", "embed"]
 
 
 def with_memory(*words):
@@ -49,7 +50,7 @@ def write_inputs(text, work):
         (folder / f"{number}.txt").write_text("\n".join(lines[number::FILES]))
 
 
-def stages(source, out):
+def stages(source, out, wanted):
     corpus, cbow = out / "corpus", out / "cbow"
     commands = {
         "prepare": ["prepare", source, "--out", corpus],
@@ -71,6 +72,7 @@ def stages(source, out):
     return {
         name: "{:.0f} s, {:,.0f} MB".format(*with_memory(*words))
         for name, words in commands.items()
+        if name in wanted
     }
 
 
@@ -87,7 +89,9 @@ def main():
     import jieba
     from gensim.utils import simple_preprocess
 
-    args = arguments(__doc__).parse_args()
+    parser = arguments(__doc__)
+    parser.add_argument("--stages", nargs="+", choices=STAGES, default=STAGES)
+    args = parser.parse_args()
     shutil.rmtree(work := args.work / "scale", ignore_errors=True)
     work.mkdir(parents=True)
     peers = {"en.txt": simple_preprocess, "zh.txt": jieba.lcut}
@@ -99,7 +103,12 @@ def main():
         "files": work / "files",
     }
     print(f"{THREADS} cores")
-    print_table({name: stages(source, work / f"out {name}") for name, source in sources.items()})
+    print_table(
+        {
+            name: stages(source, work / f"out {name}", args.stages)
+            for name, source in sources.items()
+        }
+    )
 
 
 if __name__ == "__main__":

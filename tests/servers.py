@@ -145,7 +145,9 @@ def opensearch():
     with unprivileged() as (folder, options):
         subprocess.run(["cp", "-r", home / "config", folder], check=True, **options)
         jvm = folder / "config" / "jvm.options"  # as it is, it logs into the installation
-        jvm.write_text("".join(line for line in jvm.read_text().splitlines(True) if "logs/" not in line))
+        jvm.write_text(
+            "".join(line for line in jvm.read_text().splitlines(True) if "logs/" not in line)
+        )
         settings = {
             "discovery.type": "single-node",
             "network.host": "127.0.0.1",

@@ -5,9 +5,11 @@ import os
 import re
 import shlex
 import subprocess
+from functools import partial
 from importlib.metadata import distribution
 
 import jsonschema
+import kubernetes_validate
 import pytest
 import yaml
 
@@ -51,3 +53,14 @@ def test_the_compose_stack_is_valid_and_published_on_loopback_only():
     stack = yaml.safe_load(subprocess.check_output(command, env=os.environ | secrets))
     ports = [port for service in stack["services"].values() for port in service.get("ports", ())]
     assert [port["host_ip"] for port in ports] == ["127.0.0.1"] * 3
+
+
+def test_the_cron_job_and_every_pod_fit_the_kubernetes_schemas():
+    validate = partial(kubernetes_validate.validate, desired_version="1.32", strict=True)
+    validate(read("nightly-cronjob.yaml"))
+    for name in ("raycluster-cpu.yaml", "raycluster-gpu.yaml"):
+        spec = read(name)["spec"]
+        for group in (spec["headGroupSpec"], *spec["workerGroupSpecs"]):
+            validate(
+                {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}} | group["template"]
+            )
