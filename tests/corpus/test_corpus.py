@@ -6,7 +6,7 @@ from wordvec.corpus.corpus import CorpusManifest
 from wordvec.corpus.sample import window_texts
 from wordvec.corpus.shard import read_group
 from wordvec.corpus.subset import build_subset, document_hashes
-from wordvec.corpus.vocabulary import count_vocabulary
+from wordvec.corpus.vocabulary import Lookup, count_vocabulary
 from wordvec.corpus.windows import WINDOW_TOKENS
 from wordvec.errors import UserError
 from wordvec.storage.output import writing
@@ -29,6 +29,18 @@ def test_text_stays_held_out_however_it_is_split(source, corpus, tmp_path):
     split = prepare_here(source, tmp_path, piece_bytes=50_000)
     assert len(split.shards) > 3
     assert texts_of(split, "held_out") == texts_of(corpus, "held_out") != []
+
+
+def test_a_type_that_several_shards_hold_is_resolved_once(source, tmp_path):
+    corpus = prepare_here(source, tmp_path / "corpus", piece_bytes=50_000)
+    words = count_vocabulary(corpus, "type")
+    Lookup.write(tmp_path / "lookup", corpus, words, "type")
+    lookup = Lookup(tmp_path / "lookup", corpus)
+    types, positions, ids = lookup.resolve(np.arange(lookup.first_rows[-1]))
+    stored = (read_table(corpus.folder / shard.types_path)["type"] for shard in corpus.shards)
+    assert [types[i] for i in ids] == [type_ for part in stored for type_ in part.to_pylist()]
+    assert sorted(types) == sorted(words.words)
+    assert [words.words[position] for position in positions] == types
 
 
 def test_only_changed_files_are_tokenized_again(tmp_path):

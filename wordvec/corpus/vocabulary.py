@@ -126,13 +126,18 @@ class Lookup:
     def rows_in_shard(self, shard: int, ids: np.ndarray) -> np.ndarray:
         return ids + self.first_rows[shard]
 
-    def resolve(self, rows: np.ndarray) -> tuple[list[str], np.ndarray]:
-        """The types at these rows, which must be sorted, and their positions."""
-        edges = np.searchsorted(rows, self.first_rows)
-        types: list[str] = []
-        positions = [np.zeros(0, np.int32)]
+    def resolve(self, rows: np.ndarray) -> tuple[list[str], np.ndarray, np.ndarray]:
+        """The distinct types at these rows, their positions, and each row's index among them."""
+        distinct, inverse = np.unique(rows, return_inverse=True)
+        edges = np.searchsorted(distinct, self.first_rows)
+        index: dict[str, int] = {}  # a type has a row in every shard that holds it
+        merged: list[int] = []
+        found = [np.zeros(0, np.int32)]
         for shard in np.flatnonzero(np.diff(edges)).tolist():
-            ids = rows[edges[shard] : edges[shard + 1]] - self.first_rows[shard]
-            types += self._types.chunk(shard).take(ids).to_pylist()
-            positions.append(self.positions_in_shard(shard, ids))
-        return types, np.concatenate(positions)
+            ids = distinct[edges[shard] : edges[shard + 1]] - self.first_rows[shard]
+            types = self._types.chunk(shard).take(ids).to_pylist()
+            merged += (index.setdefault(type_, len(index)) for type_ in types)
+            found.append(self.positions_in_shard(shard, ids))
+        positions = np.zeros(len(index), np.int64)
+        positions[merged] = np.concatenate(found)
+        return list(index), positions, np.array(merged, np.int64)[inverse]

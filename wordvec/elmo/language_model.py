@@ -36,9 +36,8 @@ class Sentences(NamedTuple):
 
     @classmethod
     def of(cls, rows: Windows, lookup: Lookup) -> "Sentences":
-        distinct, ids = np.unique(rows.tokens, return_inverse=True)
-        types, positions = lookup.resolve(distinct)
-        return cls(types, positions.astype(np.int64) + FIRST_WORD, rows.with_tokens(ids))
+        types, positions, ids = lookup.resolve(rows.tokens)
+        return cls(types, positions + FIRST_WORD, rows.with_tokens(ids))
 
     @property
     def predictions(self) -> int:

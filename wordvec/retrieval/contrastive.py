@@ -154,14 +154,11 @@ class ContrastiveLearner(Stepper):
         return Loss(total.item(), len(usable) * self._passes)
 
     def _look_up(self, rows: Windows) -> _Text:
-        distinct, ids = np.unique(rows.tokens, return_inverse=True)
-        types, positions = self._lookup.resolve(distinct)
+        types, positions, ids = self._lookup.resolve(rows.tokens)
         is_word = np.array([fold(type_) is not None for type_ in types], bool)
         weights = np.where(positions >= 0, self._weights[positions], is_word).astype(np.float32)
         windows = rows.with_tokens(ids)
-        return _Text(
-            types, positions.astype(np.int64), weights, windows, self._features(types, windows)
-        )
+        return _Text(types, positions, weights, windows, self._features(types, windows))
 
     def _features(self, types: list[str], windows: Windows) -> Tensor:
         if isinstance(self._embedder, ElmoModel):
