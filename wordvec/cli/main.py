@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from importlib import import_module
+from io import TextIOWrapper
 
 from wordvec.errors import UserError, suggestion
 
@@ -65,6 +66,8 @@ def _run(words: list[str]) -> int:
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return _run(list(sys.argv[1:] if words is None else words))
     except BrokenPipeError:  # such as `| head`

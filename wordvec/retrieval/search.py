@@ -16,7 +16,7 @@ from wordvec.storage.tables import arrow_of, open_parquet, read_schema, read_tab
 
 K1, B = 1.5, 0.75
 """BM25's usual constants."""
-_COSINE_WEIGHT = 0.75
+_COSINE_WEIGHTS = (0.5, 3)  # the least and the most
 _EXCERPT = 200
 
 
@@ -40,15 +40,17 @@ class Hit(NamedTuple):
 def fuse(cosines: np.ndarray, bm25: np.ndarray) -> np.ndarray:
     """A weighted sum of both scores' z-values over all rows (the last axis).
 
-    A rare exact match stands many deviations above the rest, so BM25 leads where it is sure.
+    BM25 leads where it is sure: the further its best is above its tenth, the less cosines count.
     """
 
     def z(scores: np.ndarray) -> np.ndarray:
-        return (scores - scores.mean(-1, keepdims=True)) / np.maximum(
-            scores.std(-1, keepdims=True), 1e-9
-        )
+        spread = np.maximum(scores.std(-1, keepdims=True), 1e-9)
+        return (scores - scores.mean(-1, keepdims=True)) / spread
 
-    return _COSINE_WEIGHT * z(cosines) + z(bm25)
+    place = -min(10, bm25.shape[-1])
+    tenth, best = np.partition(bm25, place)[..., place, None], bm25.max(-1, keepdims=True)
+    doubt = (tenth / np.maximum(best, 1e-9)) ** 2
+    return np.maximum(_COSINE_WEIGHTS[0], _COSINE_WEIGHTS[1] * doubt) * z(cosines) + z(bm25)
 
 
 def best_first(scores: np.ndarray, top: int) -> np.ndarray:
