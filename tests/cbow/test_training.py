@@ -52,7 +52,8 @@ def test_subwords_give_an_unseen_word_a_vector(corpus, cbow, tmp_path):
 
 
 def test_continuing_adds_words_and_keeps_the_absent_ones(cbow, tmp_path):
-    rows = [{"text": r["text"].replace("ship", "yacht")} for r in documents(800)[::4]]
+    texts = (row["text"] for row in documents(800) if row["topic"] != "music")
+    rows = [{"text": text.replace("ship", "yacht")} for text in texts]
     corpus = prepare_here(write_jsonl(tmp_path / "new.jsonl", rows), tmp_path / "corpus")
     train_here(corpus, tmp_path / "model", CbowSettings(epochs=30), parent=cbow)
     old, new = wordvec.load(cbow.folder), wordvec.load(tmp_path / "model")
