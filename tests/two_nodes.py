@@ -29,6 +29,8 @@ node = {"num_cpus": 1, "object_store_memory": 100 << 20, "dashboard_agent_listen
 cluster.add_node(temp_dir=str(folder / "a"), include_dashboard=True, dashboard_port=port, **node)
 second = cluster.add_node(temp_dir=str(folder / "b"), **node)
 signal.signal(signal.SIGUSR1, lambda *_: cluster.remove_node(second, allow_graceful=False))
+for name in "ab":  # or a job takes any Ray that runs on this machine for its own
+    (folder / name / "ray_current_cluster").write_text(cluster.address)
 (folder / "address").write_text(cluster.address)
 while True:
     signal.pause()
