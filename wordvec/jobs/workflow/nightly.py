@@ -138,8 +138,7 @@ def _candidate(
     if parent:
         # The defaults suit the whole corpus: a small night must not be repeated many times over.
         defaults = recipe_class(training).plan(clean, training, parent).settings
-        training = training.model_copy(update={"epochs": defaults.epochs})
-        training = training.model_copy(update={"min_count": defaults.min_count})
+        training = training.model_copy(update=defaults.model_dump(include={"epochs", "min_count"}))
         share = max(settings.replay, _REPLAYED_WHOLE / clean.tokens())
         lots = np.random.default_rng(int(corpus.fingerprint, 16)).random(len(ledger.clean))
         tonight = subset("corpus-tonight", np.union1d(new, ledger.clean[lots < share]))
