@@ -1,4 +1,5 @@
 import unicodedata
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
@@ -51,6 +52,18 @@ def test_a_text_has_the_same_tokens_in_a_batch_as_a_query_has_alone(tokenizer, b
     for number, text in enumerate(batch):
         ids = tokens.ids[tokens.bounds[number] : tokens.bounds[number + 1]]
         assert [tokens.types[i] for i in ids] == tokenizer.split(text)
+
+
+@given(tokenizers, st.lists(texts, max_size=5), st.integers(1, 9))
+def test_tokens_do_not_depend_on_where_a_long_text_is_cut(tokenizer, batch, chunk):
+    def found():
+        tokens = tokenizer.tokenize(batch)
+        assert len(set(tokens.types)) == len(tokens.types)
+        return [tokens.types[i] for i in tokens.ids], *map(list, (tokens.starts, tokens.bounds))
+
+    whole = found()
+    with patch("wordvec.text.tokenizer._CHUNK", chunk):
+        assert found() == whole
 
 
 def test_sentences_end_where_a_reader_would_end_them():

@@ -3,7 +3,8 @@
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, compress, islice
+from itertools import chain, compress, count, islice, repeat
+from operator import not_
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -130,8 +131,9 @@ def _text(
             yield Documents(rejects=[Reject(1, "no text", piece.source.name)])
         return
     for first, lines, used in _line_batches(stream, piece, settings):
-        numbers = [number for number, line in enumerate(lines, first) if not line.isspace()]
-        texts = [lines[number - first].rstrip("\n") for number in numbers]
+        filled = list(map(not_, map(str.isspace, lines)))
+        numbers = list(compress(count(first), filled))
+        texts = list(map(str.rstrip, compress(lines, filled), repeat("\n")))
         yield Documents(texts, numbers, extra=dict.fromkeys(extra, texts), range_lines=used)
 
 

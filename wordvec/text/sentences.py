@@ -1,10 +1,12 @@
 """Where sentences end, found from the tokens and the gaps between them."""
 
 from collections.abc import Sequence
+from itertools import repeat
+from operator import itemgetter
 
 import numpy as np
 
-from wordvec.text.characters import is_han
+from wordvec.text.characters import HAN, classes_of, code_points
 from wordvec.text.tokenizer import Tokens
 
 _PERIOD, _STOP, _CLOSER, _ABBREVIATION, _HAN = 1, 2, 3, 4, 5
@@ -21,8 +23,9 @@ _ROLES = {
 
 def sentence_ends(tokens: Tokens, texts: Sequence[str]) -> np.ndarray:
     """True at the last token of each sentence: after a stop, before an empty line, at the end."""
-    roles = [_ROLES.get(t) or (_HAN if t >= "\u3007" and is_han(t[0]) else 0) for t in tokens.types]
-    role = np.array(roles, np.uint8)[tokens.ids]
+    roles = np.fromiter(map(_ROLES.get, tokens.types, repeat(0)), np.uint8, len(tokens.types))
+    roles[classes_of(code_points("".join(map(itemgetter(0), tokens.types)))) == HAN] = _HAN
+    role = roles[tokens.ids]
     gap = tokens.starts[1:] - tokens.ends[:-1]
     touching = gap == 0  # token i and token i + 1
 

@@ -8,13 +8,13 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress, count
+from operator import ne
 
 import numpy as np
-import pyarrow as pa
 
 from wordvec.storage.manifest import Record
 from wordvec.storage.paths import locate
-from wordvec.storage.tables import arrow_of
 from wordvec.text import chinese
 from wordvec.text.characters import (
     APOSTROPHE,
@@ -27,11 +27,12 @@ from wordvec.text.characters import (
     classes_of,
     code_points,
 )
+from wordvec.text.interning import Spans
 from wordvec.text.settings import TokenizerKind, TokenizerSettings
 
 _CHUNK = 1 << 17  # characters at a time: the working arrays stay in the processor's cache
-_CHUNK_END = re.compile(r"[ \n]")
-_PLAIN = str.maketrans({"\u2019": "'", "\u00ad": None, "\u2060": None, "\ufe0f": None})
+_SPACE, _SPACE_OR_STOP = re.compile(r"[ \n]"), re.compile(r"[ \n，。]")
+_INVISIBLE = re.compile("[\u00ad\u2060\ufe0f]")
 _ALPHANUMERIC = re.compile(r"[^\W_]")
 
 
@@ -39,12 +40,13 @@ def normalize(token: str) -> str:
     """One spelling for full-width letters, decomposed accents, curly apostrophes and the like."""
     if token.isascii():
         return token
-    return unicodedata.normalize("NFKC", token.translate(_PLAIN)).replace(" ", "") or token
+    plain = _INVISIBLE.sub("", token).replace("\u2019", "'")
+    return unicodedata.normalize("NFKC", plain).replace(" ", "") or token
 
 
 def fold(type_: str) -> str | None:
     """The word that a type counts as: in lower case, and `None` for punctuation."""
-    return type_.lower() if _ALPHANUMERIC.search(type_) else None
+    return type_.lower() if type_.isalnum() or _ALPHANUMERIC.search(type_) else None
 
 
 @dataclass(frozen=True)
@@ -75,20 +77,23 @@ class Tokenizer(Record):
         return cls(kind=settings.tokenizer, user_words=words)
 
     def tokenize(self, texts: Sequence[str]) -> Tokens:
-        starts, ends, surfaces = [], [], []
-        for offset, chunk in _chunks("\n".join(texts)):
-            padded = f" {chunk}  "  # every character gets neighbours to compare with
-            first, last = self._spans(code_points(padded))
-            surfaces.append(_surfaces(padded, first, last))
-            starts.append(first + (offset - 1))
-            ends.append(last + (offset - 1))
-        types, ids = _intern(pa.chunked_array(surfaces))
         lengths = np.fromiter(map(len, texts), np.int64, len(texts))
         origins = np.concatenate([[0], np.cumsum(lengths + 1)])
-        start, end = np.concatenate(starts), np.concatenate(ends)
-        bounds = np.searchsorted(start, origins)
-        origin = np.repeat(origins[:-1], np.diff(bounds))
-        return Tokens(types, ids, start - origin, end - origin, bounds)
+        bounds, starts, ends, spans = np.zeros(len(origins), np.int64), [], [], Spans()
+        edge = _SPACE if self.kind == "whitespace" else _SPACE_OR_STOP
+        for offset, chunk in _chunks("\n".join(texts), edge):
+            padded = f" {chunk}  "  # every character gets neighbours to compare with
+            first, last = self._spans(code_points(padded))
+            spans.add(padded, first, last)
+            low, high = origins.searchsorted([offset, offset + len(chunk)], "right")
+            here = origins[low - 1 : high] - (offset - 1)  # of the texts that reach into the chunk
+            counts = np.diff(first.searchsorted(here), append=len(first))
+            bounds[low : high + 1] += counts[: len(bounds) - low]
+            origin = np.repeat(here, counts)
+            starts.append(first - origin)
+            ends.append(last - origin)
+        types, ids = _normalized(*spans.distinct())
+        return Tokens(types, ids, np.concatenate(starts), np.concatenate(ends), bounds.cumsum())
 
     def split(self, text: str) -> list[str]:
         """One text's normalised tokens."""
@@ -128,33 +133,23 @@ class Tokenizer(Record):
         return inside
 
 
-def _chunks(text: str) -> Iterator[tuple[int, str]]:
-    """Pieces of `text` with their offsets, cut only at white space."""
+def _chunks(text: str, edge: re.Pattern[str]) -> Iterator[tuple[int, str]]:
+    """Pieces of `text` with their offsets, cut only where a token cannot go on."""
     start = 0
-    while cut := _CHUNK_END.search(text, start + _CHUNK):
+    while cut := edge.search(text, start + _CHUNK):
         yield start, text[start : cut.start()]
         start = cut.start()
     yield start, text[start:]
 
 
-def _surfaces(text: str, starts: np.ndarray, ends: np.ndarray) -> pa.Array:
-    """The spans of `text` as an Arrow array, made without a Python object for each."""
-    data = text.encode("utf-8", "surrogatepass")
-    edges = np.zeros(2 * len(starts) + 1, np.int64)
-    edges[1::2], edges[2::2] = starts, ends
-    if len(data) != len(text):
-        edges = np.flatnonzero(np.frombuffer(data, np.int8) >= -64)[edges]  # first bytes
-    gaps_and_tokens = pa.LargeStringArray.from_buffers(
-        len(edges) - 1, pa.py_buffer(edges), pa.py_buffer(data)
-    )
-    return gaps_and_tokens.take(arrow_of(np.arange(1, len(edges) - 1, 2)))
-
-
-def _intern(surfaces: pa.ChunkedArray) -> tuple[list[str], np.ndarray]:
-    if not len(surfaces):
-        return [], np.zeros(0, np.int32)
-    encoded = surfaces.dictionary_encode().chunks
-    index: dict[str, int] = {}
-    spellings = encoded[-1].dictionary.to_pylist()
-    merged = np.array([index.setdefault(normalize(s), len(index)) for s in spellings], np.int32)
-    return list(index), merged[np.concatenate([np.from_dlpack(c.indices) for c in encoded])]
+def _normalized(spellings: list[str], ids: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """Only the few spellings that change can fall together with others."""
+    types = list(map(normalize, spellings))
+    if not (changed := set(compress(types, map(ne, types, spellings)))):
+        return types, ids
+    firsts: dict[str, int] = {}
+    merged = np.arange(len(types))
+    for at in compress(count(), map(changed.__contains__, types)):
+        merged[at] = firsts.setdefault(types[at], at)
+    kept = merged == np.arange(len(types))
+    return list(compress(types, kept.tolist())), (kept.cumsum(dtype=np.int32) - 1)[merged][ids]
