@@ -22,7 +22,11 @@ def key(row):
 
 
 @pytest.fixture
-def embed(cbow, tmp_path):
+def embed(cbow, tmp_path, monkeypatch):
+    monkeypatch.setattr("wordvec.retrieval.reconcile._PARTITION_ROWS", 16)
+    monkeypatch.setattr("wordvec.retrieval.scan._MOST_UNSETTLED", 8)
+    monkeypatch.setattr("wordvec.text.documents._BATCH_CHARACTERS", 1000)
+
     def run(rows, model=cbow, out="vectors", **settings):
         return embed_here(
             model, write_jsonl(tmp_path / "in.jsonl", rows), tmp_path / out, **settings

@@ -1,12 +1,13 @@
 """The work of `embed`, without Ray: from input files to a committed generation."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
-import pyarrow as pa
 
 from wordvec.corpus.windows import offsets_of
 from wordvec.errors import UserError
@@ -18,14 +19,14 @@ from wordvec.retrieval.collection import (
     Space,
 )
 from wordvec.retrieval.parts import CarryTask, PartFiles, Selection, pack
-from wordvec.retrieval.reconcile import INDEX, Reconciled, reconcile
-from wordvec.retrieval.row_states import REJECTED
+from wordvec.retrieval.reconcile import INDEX, Side, reconcile, write_index
+from wordvec.retrieval.row_states import SCAN
 from wordvec.retrieval.rows import common_schema
 from wordvec.retrieval.scan import Receipt, ScanJob, ScanTask
 from wordvec.retrieval.settings import EmbedSettings
 from wordvec.storage.files import key_of, replacing
 from wordvec.storage.output import Output
-from wordvec.storage.tables import read_table, write_table
+from wordvec.storage.tables import read_table
 from wordvec.text.rejects import check_rejects, gather_rejects, lines_before
 from wordvec.text.settings import ReadSettings
 from wordvec.text.sources import PIECE_BYTES, Source, plan_tasks
@@ -77,49 +78,61 @@ class Update:
     def inputs(self) -> str:
         return key_of(self._rules, self.files)
 
+    @cached_property
+    def _cursor(self) -> str:
+        previous = self.output.previous
+        return key_of(self.inputs, previous and previous.history[-1].cursor)
+
     def run(self, run: Runner, device: Device) -> Collection:
         folder, previous = self.output.folder, self.output.previous
-        old_index = read_table(folder / previous.index) if previous else INDEX.empty_table()
         base = Collection(folder, previous) if previous and self._can_build_on(previous) else None
-        tasks = self._scan_tasks(old_index if base else INDEX.empty_table(), device)
+        tasks = self._scan_tasks(base, device)
         try:
             if waiting := [task for task in tasks if task.receipt() is None]:
                 run(waiting, embeds=True)
-            receipts = [receipt for task in tasks if (receipt := task.receipt())]
-            scan = pa.concat_tables(read_table(task.path("scan")) for task in tasks)
-            result = reconcile(old_index, scan, versioned=self.settings.version_column is not None)
-            self._check(result, len(old_index), tasks)
+            old = Side.of([folder / previous.index] if previous else [], INDEX)
+            new = Side.of([task.path("scan") for task in tasks], SCAN)
+            changes, versioned = self._table("changes"), self.settings.version_column is not None
+            found = reconcile(old, new, changes, self.space.row_key, versioned=versioned)
+            self._check(found, len(old.kept), tasks)
         except UserError:
             if previous is None:
                 self.output.prune(None)
             raise
 
-        cursor = key_of(self.inputs, previous and previous.history[-1].cursor)
+        receipts = [receipt for task in tasks if (receipt := task.receipt())]
+        manifest = self._generation(self._count(tasks, receipts, found))
+        if base and not found["upserts"] + found["deletes"]:
+            latest = {name: getattr(manifest, name) for name in ("inputs", "rejected", "counts")}
+            manifest = base.manifest.model_copy(update=latest)
+        else:
+            old_rows, new_rows = write_index(self._table("index"), old, new)
+            selections = _old_rows(base, old_rows) if base else []
+            parts = self._carry(selections + _new_rows(tasks, receipts, new_rows), manifest, run)
+            manifest = manifest.model_copy(update={"parts": parts}).succeeding(
+                previous, self._cursor, reload=base is None
+            )
+        self.output.commit(manifest)
+        return Collection(folder, manifest)
+
+    def _table(self, label: str) -> Path:
+        return self.output.folder / f"{label}-{self._cursor}.parquet"
+
+    def _count(
+        self, tasks: Sequence[ScanTask], receipts: Sequence[Receipt], found: Counter[str]
+    ) -> Counts:
+        """Also gathers the rejects, unless they are too many."""
         rejected = sum(receipt.rejected_rows for receipt in receipts)
         offsets = lines_before([task.pieces for task in tasks], [r.range_lines for r in receipts])
         rejects = [
-            (t.path("rejected"), n)
-            for t, n, r in zip(tasks, offsets, receipts, strict=True)
-            if r.rejected_rows
+            (task.path("rejected"), offset)
+            for task, offset, receipt in zip(tasks, offsets, receipts, strict=True)
+            if receipt.rejected_rows
         ]
-        counts = Counts(
-            input_rows=rejected + int((scan["rows"].to_numpy() != REJECTED).sum()),
-            rejected=rejected,
-            documents=len(result.index),
-            rows=int(result.index["rows"].to_numpy().sum()),
-            **result.counts,
-        )
+        counts = Counts(input_rows=rejected + found["read"], rejected=rejected, **found)
         check_rejects(rejected, counts.input_rows, rejects, self.reading.max_rejected)
-        gather_rejects(folder / f"rejected-{cursor}.parquet", rejects)
-        latest = {"inputs": self.inputs, "rejected": f"rejected-{cursor}.parquet", "counts": counts}
-        if base and not len(result.changes):
-            manifest = base.manifest.model_copy(update=latest)
-        else:
-            selections = _old_rows(base, old_index, result) if base else []
-            parts = self._carry(selections + _new_rows(tasks, receipts, scan, result), cursor, run)
-            manifest = self._generation(cursor, parts, result, counts, reload=base is None)
-        self.output.commit(manifest)
-        return Collection(folder, manifest)
+        gather_rejects(self._table("rejected"), rejects)
+        return counts
 
     def _can_build_on(self, previous: CollectionManifest) -> bool:
         old = Collection(self.output.folder, previous)
@@ -130,9 +143,13 @@ class Update:
         )
         return previous.space == self.space and all(path.exists() for path in files)
 
-    def _scan_tasks(self, known: pa.Table, device: Device) -> list[ScanTask]:
+    def _scan_tasks(self, base: Collection | None, device: Device) -> list[ScanTask]:
         folder, previous = self.output.folder, self.output.previous
-        key = key_of(self._rules, previous and previous.history[-1].cursor, len(known))
+        known = np.array([2**64 - 1], np.uint64)
+        if base:
+            known = np.append(read_table(folder / base.manifest.index, ["digest"])["digest"], known)
+            known.sort()
+        key = key_of(self._rules, previous and previous.history[-1].cursor, len(known) - 1)
         job = ScanJob(
             work=folder / f"work-{key}",
             model=self.model.copy_to(folder / f"model-{self.space.model_id}").folder,
@@ -145,7 +162,7 @@ class Update:
             device=device,
         )
         with replacing(job.known_digests) as partial:
-            np.sort(np.append(known["digest"].to_numpy(), np.uint64(2**64 - 1))).tofile(partial)
+            known.tofile(partial)
         # ELMo on a CPU is slow enough that small pieces pay: they balance, and a kill loses little.
         slow = self.model.manifest.kind == "elmo" and device == "cpu"
         piece_bytes = PIECE_BYTES // 32 if slow else PIECE_BYTES // 2
@@ -153,29 +170,26 @@ class Update:
             ScanTask(job, pieces) for pieces in plan_tasks(self.files, self.reading, piece_bytes)
         ]
 
-    def _check(self, result: Reconciled, old_documents: int, tasks: Sequence[ScanTask]) -> None:
-        if (
-            result.documents_deleted > _MOST_DELETED * old_documents
-            and not self.settings.allow_mass_delete
-        ):
+    def _check(self, found: Counter[str], old_documents: int, tasks: Sequence[ScanTask]) -> None:
+        deleted = found["documents_deleted"]
+        if deleted > _MOST_DELETED * old_documents and not self.settings.allow_mass_delete:
             raise UserError(
-                f"this would delete {result.documents_deleted:,} of the collection's "
+                f"this would delete {deleted:,} of the collection's "
                 f"{old_documents:,} documents. If the input is complete, run again with "
                 "--allow-mass-delete."
             )
-        if not len(result.index) and not old_documents:
+        if not found["documents"] and not old_documents:
             reasons = (r for task in tasks for r in read_table(task.path("rejected"))["reason"][:1])
             raise UserError(
                 f"no document could be embedded: {next(reasons, 'all are marked deleted')}."
             )
 
-    def _carry(self, selections: list[Selection], cursor: str, run: Runner) -> tuple[Part, ...]:
+    def _carry(
+        self, selections: list[Selection], manifest: CollectionManifest, run: Runner
+    ) -> tuple[Part, ...]:
         used = [s for s in selections if s.wanted.any()] or selections
         schema = common_schema([selection.files.schema() for selection in used])
-        vectors, terms = (
-            self.output.folder / f"vectors-{cursor}",
-            self.output.folder / f"terms-{cursor}",
-        )
+        vectors, terms = self.output.folder / manifest.vectors, self.output.folder / manifest.terms
         tasks = []
         for number, sources in enumerate(pack(selections)):
             name = f"part-{number:016x}.parquet"
@@ -188,34 +202,21 @@ class Update:
             run(rewrites, embeds=False)
         return tuple(Part(name=task.target.vectors.name, rows=task.rows) for task in tasks)
 
-    def _generation(
-        self,
-        cursor: str,
-        parts: tuple[Part, ...],
-        result: Reconciled,
-        counts: Counts,
-        *,
-        reload: bool,
-    ) -> CollectionManifest:
-        manifest = CollectionManifest(
+    def _generation(self, counts: Counts) -> CollectionManifest:
+        """Still without its parts and its history."""
+        return CollectionManifest(
             inputs=self.inputs,
             model=f"model-{self.space.model_id}",
             model_source=self.model_source,
             space=self.space,
-            vectors=f"vectors-{cursor}",
-            terms=f"terms-{cursor}",
-            parts=parts,
-            index=f"index-{cursor}.parquet",
-            changes=f"changes-{cursor}.parquet",
-            rejected=f"rejected-{cursor}.parquet",
+            vectors=f"vectors-{self._cursor}",
+            terms=f"terms-{self._cursor}",
+            parts=(),
+            index=self._table("index").name,
+            changes=self._table("changes").name,
+            rejected=self._table("rejected").name,
             counts=counts,
         )
-        write_table(self.output.folder / manifest.index, result.index)
-        write_table(
-            self.output.folder / manifest.changes,
-            result.changes.select([*self.space.row_key, "change"]),
-        )
-        return manifest.succeeding(self.output.previous, cursor, reload=reload)
 
 
 def _selections(
@@ -225,21 +226,20 @@ def _selections(
     return list(map(Selection, files, np.split(wanted, edges[1:-1])))
 
 
-def _old_rows(base: Collection, index: pa.Table, result: Reconciled) -> list[Selection]:
+def _old_rows(base: Collection, wanted: np.ndarray) -> list[Selection]:
     parts = base.manifest.parts
     files = [PartFiles(base.vectors_path(part), base.terms_path(part)) for part in parts]
-    return _selections(files, parts, np.repeat(result.old_kept, index["rows"].to_numpy()))
+    return _selections(files, parts, wanted)
 
 
 def _new_rows(
-    tasks: Sequence[ScanTask], receipts: Sequence[Receipt], scan: pa.Table, result: Reconciled
+    tasks: Sequence[ScanTask], receipts: Sequence[Receipt], wanted: np.ndarray
 ) -> list[Selection]:
     made = [
         (task, part)
         for task, receipt in zip(tasks, receipts, strict=True)
         for part in receipt.parts
     ]
-    wanted = np.repeat(result.new_kept, np.maximum(0, scan["rows"].to_numpy()))
     return _selections(
         [task.part_files(part.name) for task, part in made], [part for _, part in made], wanted
     )

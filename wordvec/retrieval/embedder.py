@@ -78,7 +78,8 @@ class Embedder(ABC):
     def write(self, folder: Path) -> ModelFolder:
         """Put the files of this model, with its present pooling, into a folder."""
         pooling = self.pooling
-        key = key_of(self.model.manifest.id, pooling.mix.tolist(), pooling.table is None)
+        turned = pooling.projection is not None and pooling.projection.tolist()
+        key = key_of(self.model.manifest.id, pooling.mix.tolist(), turned, pooling.table is None)
         files = self.model.share_files(folder, without=ROLES) | pooling.write(folder, key)
         manifest = self.model.manifest.model_copy(update={"inputs": key, "files": files})
         return ModelFolder(folder, manifest).identified()

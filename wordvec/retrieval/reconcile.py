@@ -1,6 +1,12 @@
-"""Comparing what the input holds now with what the collection holds: ids only, never vectors."""
+"""Comparing what the input holds now with what the collection holds: ids only, never vectors.
 
+Ids are compared one hash partition at a time, so memory holds a few bytes for each document.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -9,23 +15,67 @@ import pyarrow.compute as pc
 from wordvec.corpus.windows import spread
 from wordvec.errors import UserError
 from wordvec.retrieval.row_states import DELETED, REJECTED, UNCHANGED
+from wordvec.storage.partitions import MOST_PARTITIONS, partitions
+from wordvec.storage.tables import count_rows, read_batches, table_writer
 
 INDEX = pa.schema({"id": pa.large_string(), "digest": pa.uint64(), "rows": pa.int64()})
 
+_CHANGES = pa.schema({"id": pa.string(), "part": pa.int32(), "change": pa.string()})
+_PARTITION_ROWS = 500_000
 _NAMED_DUPLICATES = 10
 
 
 @dataclass(frozen=True)
-class Reconciled:
-    old_kept: np.ndarray
-    """For each document of the old index, whether its rows stay."""
-    new_kept: np.ndarray
-    """For each scanned row, whether the rows that were embedded for it are used."""
-    index: pa.Table
-    changes: pa.Table
-    """`id`, `part` and `change`, which is `upsert` or `delete`."""
-    documents_deleted: int
-    counts: dict[str, int]
+class Side:
+    """The old index, or the scans of the input."""
+
+    files: Sequence[Path]
+    schema: pa.Schema
+    kept: np.ndarray
+    """For each document, whether its stored rows belong to the new generation."""
+
+    @classmethod
+    def of(cls, files: Sequence[Path], schema: pa.Schema) -> "Side":
+        return cls(files, schema, np.zeros(sum(map(count_rows, files)), bool))
+
+    def batches(self) -> Iterator[pa.Table]:
+        """With each document's `number`."""
+        first = 0
+        for table in read_batches(self.files):
+            yield table.append_column("number", [np.arange(first, first := first + len(table))])
+
+    def partitions(self, count: int) -> Iterator[pa.Table]:
+        schema = self.schema.append(pa.field("number", pa.int64()))
+        return partitions(self.batches(), schema, "id", count)
+
+
+def reconcile(
+    old: Side, new: Side, changes: Path, row_key: Sequence[str], *, versioned: bool
+) -> Counter[str]:
+    """Fill in what each side keeps, write the upserts and deletes, and count."""
+    count = min(MOST_PARTITIONS, 1 + (len(old.kept) + len(new.kept)) // _PARTITION_ROWS)
+    counts, columns = Counter[str](), [*row_key, "change"]
+    with table_writer(changes, pa.schema(map(_CHANGES.field, columns))) as writer:
+        for before, now in zip(old.partitions(count), new.partitions(count), strict=True):
+            old_kept, new_kept, listed = _compare(before, now, counts, versioned=versioned)
+            old.kept[before["number"].to_numpy()] = old_kept
+            new.kept[now["number"].to_numpy()] = new_kept
+            writer.write_table(listed.select(columns))
+    return counts
+
+
+def write_index(path: Path, *sides: Side) -> list[np.ndarray]:
+    """The documents that are kept. Returns, for each side, which of its stored rows are."""
+    wanted = []
+    with table_writer(path, INDEX) as writer:
+        for side in sides:
+            rows = [np.zeros(0, bool)]
+            for table in side.batches():
+                kept = side.kept[table["number"].to_numpy()]
+                writer.write_table(table.select(INDEX.names).filter(kept))
+                rows.append(np.repeat(kept, np.maximum(0, table["rows"].to_numpy())))
+            wanted.append(np.concatenate(rows))
+    return wanted
 
 
 def _winners(
@@ -54,7 +104,7 @@ def _winners(
             if versioned
             else "give --version-column to say which is the latest"
         )
-        raise UserError(f"duplicate ids ({len(ids)}): {named}; {remedy}.")
+        raise UserError(f"duplicate ids such as {named}; {remedy}.")
     winners[contested[order]] = first
     repeats[contested[order]] = ~first & tied
     return winners, repeats
@@ -74,7 +124,10 @@ def _listed(ids: pa.ChunkedArray, first: np.ndarray, stop: np.ndarray, change: s
     )
 
 
-def reconcile(old: pa.Table, scan: pa.Table, *, versioned: bool) -> Reconciled:
+def _compare(
+    old: pa.Table, scan: pa.Table, counts: Counter[str], *, versioned: bool
+) -> tuple[np.ndarray, np.ndarray, pa.Table]:
+    """Which old documents stay, which scanned ones are used, and the changes. Adds to `counts`."""
     encoded = pa.chunked_array(old["id"].chunks + scan["id"].chunks, pa.large_string())
     codes = encoded.combine_chunks().dictionary_encode().indices.to_numpy()
     old_codes, new_codes = codes[: len(old)], codes[len(old) :]
@@ -89,19 +142,20 @@ def reconcile(old: pa.Table, scan: pa.Table, *, versioned: bool) -> Reconciled:
     deletes = _listed(
         old["id"], np.where(old_kept, old_rows, rows_now[old_codes]), old_rows, "delete"
     )
-    counts = {
+    masks = {
+        "read": state != REJECTED,
         "embedded": fresh,
         "unchanged": unchanged,
         "repeats": repeats & (state != REJECTED),
         "superseded": ~winners & ~repeats & (state != REJECTED),
         "marked_deleted": winners & (state == DELETED),
+        "documents_deleted": rows_now[old_codes] == 0,
     }
-    return Reconciled(
-        old_kept=old_kept,
-        new_kept=fresh,
-        index=pa.concat_tables([old.filter(old_kept), scan.select(INDEX.names).filter(fresh)]),
-        changes=pa.concat_tables([upserts, deletes]),
-        documents_deleted=int((rows_now[old_codes] == 0).sum()),
-        counts={name: int(mask.sum()) for name, mask in counts.items()}
-        | {"upserts": len(upserts), "deletes": len(deletes)},
+    counts.update({name: int(mask.sum()) for name, mask in masks.items()})
+    counts.update(
+        documents=int(old_kept.sum() + fresh.sum()),
+        rows=int(old_rows[old_kept].sum()) + len(upserts),
+        upserts=len(upserts),
+        deletes=len(deletes),
     )
+    return old_kept, fresh, pa.concat_tables([upserts, deletes])

@@ -1,6 +1,7 @@
 """What became of each input row that a task of `embed` read."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from itertools import repeat
 from pathlib import Path
 from typing import Any
@@ -28,8 +29,13 @@ SCAN = pa.schema(
 )
 
 
+@lru_cache(maxsize=1)
+def _known(path: Path) -> np.ndarray:
+    return np.frombuffer(mapped(path), np.uint64)
+
+
 class RowStates:
-    """Every row that a task has read, and what became of it."""
+    """The rows that a task has read, numbered from 0. It holds those that are not settled yet."""
 
     def __init__(
         self,
@@ -38,19 +44,19 @@ class RowStates:
         version_column: str | None,
         deleted_column: str | None,
     ) -> None:
-        self._keep, self._version_column, self._deleted_column = (
-            keep,
-            version_column,
-            deleted_column,
-        )
-        self._known = np.frombuffer(mapped(known_digests), np.uint64)
-        self.columns: dict[str, list[Any]] = {name: [] for name in SCAN.names}
-        self.places: list[tuple[Path, int]] = []
+        self._known, self._keep = _known(known_digests), keep
+        self._version_column, self._deleted_column = version_column, deleted_column
+        self._columns: dict[str, list[Any]] = {name: [] for name in SCAN.names}
+        self._places: list[tuple[Path, int]] = []
+        self._settled = 0
         self.rejects: list[tuple[Path, Reject]] = []
         self.range_lines = 0
 
-    def enter(self, documents: Documents, path: Path) -> list[tuple[int, int]]:
-        """For each document that must be embedded: its row here and its index in `documents`."""
+    def __len__(self) -> int:
+        return self._settled + len(self._places)
+
+    def enter(self, documents: Documents, path: Path) -> list[tuple[int, int, str]]:
+        """For each document that must be embedded: its row, its index in `documents`, its id."""
         self.range_lines += documents.range_lines
         for reject in documents.rejects:  # an empty row may still be a deletion or a last version
             values = {name: [value] for name, value in (reject.extra or {}).items()}
@@ -74,10 +80,11 @@ class RowStates:
         def of_named(column: list[Any]) -> list[Any]:
             return column if len(named) == len(ids) else [column[index] for index in named]
 
-        first, values = len(self.places), {n: of_named(c) for n, c in documents.extra.items()}
+        first, values = len(self), {n: of_named(c) for n, c in documents.extra.items()}
         lines, own_ids = of_named(documents.lines), documents.ids is not None
         states = self._add(path, lines, of_named(ids), of_named(digests), values, own_ids)
-        return [(first + at, named[at]) for at in np.flatnonzero(states == REJECTED).tolist()]
+        waiting = np.flatnonzero(states == REJECTED).tolist()
+        return [(first + at, named[at], ids[named[at]]) for at in waiting]
 
     def _add(
         self,
@@ -105,15 +112,22 @@ class RowStates:
         versions = read(self._version_column, marks.version_of)
         added = (ids, digests, states.tolist(), [own_ids] * len(ids), versions)
         for name, column in zip(SCAN.names, added, strict=True):
-            self.columns[name] += column
-        self.places += zip(repeat(path), lines)
+            self._columns[name] += column
+        self._places += zip(repeat(path), lines)
         return states
 
     def embedded(self, rows: list[int], counts: np.ndarray) -> None:
+        ids, states = self._columns["id"], self._columns["rows"]
         for row, count in zip(rows, counts.tolist(), strict=True):
-            self.columns["rows"][row] = count
+            states[at := row - self._settled] = count
             if not count:
-                path, line = self.places[row]
-                self.rejects.append(
-                    (path, Reject(line, "no word that the model knows", self.columns["id"][row]))
-                )
+                path, line = self._places[at]
+                self.rejects.append((path, Reject(line, "no word that the model knows", ids[at])))
+
+    def settle(self, stop: int) -> pa.Table:
+        """Give up the rows before `stop`, none of which is still waiting to be embedded."""
+        count, self._settled = stop - self._settled, stop
+        table = pa.table({name: column[:count] for name, column in self._columns.items()}, SCAN)
+        for column in (*self._columns.values(), self._places):
+            del column[:count]
+        return table

@@ -23,6 +23,10 @@ class Batch(NamedTuple):
     texts: list[str]
     kept: dict[str, list[Any]]
 
+    @classmethod
+    def empty(cls, keep: Sequence[str]) -> "Batch":
+        return cls([], [], {name: [] for name in keep})
+
 
 class Rows(NamedTuple):
     vectors: pa.Table

@@ -1,9 +1,10 @@
 """One task of `embed`: read some input, note every document, and embed the new and changed ones."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -16,7 +17,7 @@ from wordvec.retrieval.rows import Batch, Rows, common_schema, make_rows
 from wordvec.retrieval.units import Units
 from wordvec.storage.files import key_of, stored, write_text
 from wordvec.storage.manifest import Record
-from wordvec.storage.tables import write_table
+from wordvec.storage.tables import table_writer, write_table
 from wordvec.text.documents import read_documents
 from wordvec.text.rejects import rejects_table
 from wordvec.text.settings import ReadSettings
@@ -24,6 +25,8 @@ from wordvec.text.sources import Piece
 from wordvec.training.model_folder import ModelFolder
 from wordvec.training.order import ahead
 from wordvec.training.settings import Device
+
+_MOST_UNSETTLED = 100_000
 
 
 @lru_cache(maxsize=1)
@@ -56,6 +59,14 @@ class Receipt(Record):
     range_lines: int
 
 
+class _Work(NamedTuple):
+    """Documents to embed, with their rows. After them, all rows before `stop` are settled."""
+
+    rows: list[int]
+    batch: Batch
+    stop: int
+
+
 @dataclass(frozen=True)
 class ScanTask:
     job: ScanJob
@@ -79,14 +90,14 @@ class ScanTask:
             job.known_digests, job.space.keep, job.version_column, job.deleted_column
         )
         waiting: list[Rows] = []
-        for rows in self._embed(states):
-            waiting.append(rows)
-            if sum(r.vectors.nbytes for r in waiting) > PART_BYTES:
-                parts.append(self._write_part(waiting, len(parts)))
-                waiting = []
+        with table_writer(self.path("scan"), SCAN) as scan:
+            for rows in self._embed(states, scan.write_table):
+                waiting.append(rows)
+                if sum(r.vectors.nbytes for r in waiting) > PART_BYTES:
+                    parts.append(self._write_part(waiting, len(parts)))
+                    waiting = []
         if waiting:
             parts.append(self._write_part(waiting, len(parts)))
-        write_table(self.path("scan"), pa.table(states.columns, SCAN))
         write_table(
             self.path("rejected"),
             rejects_table(sorted(states.rejects, key=lambda r: (str(r[0]), r[1].line))),
@@ -96,49 +107,45 @@ class ScanTask:
         )
         write_text(self.path("task", "json"), receipt.model_dump_json())
 
-    def _embed(self, states: RowStates) -> Iterator[Rows]:
+    def _embed(self, states: RowStates, note: Callable[[pa.Table], None]) -> Iterator[Rows]:
         job, space = self.job, self.job.space
         embedder = _embedder(job.model, job.device)
-
-        def cut(work: tuple[list[int], Batch]) -> tuple[list[int], Batch, Units]:
-            rows, batch = work
-            return (
-                rows,
-                batch,
-                Units.cut(
-                    batch.texts,
-                    embedder.tokenizer,
-                    space.unit,
-                    chunk_tokens=space.chunk_tokens or 1,
-                    sentences=embedder.reads_sentences,
-                ),
-            )
-
+        cut = partial(
+            Units.cut,
+            tokenizer=embedder.tokenizer,
+            unit=space.unit,
+            chunk_tokens=space.chunk_tokens or 1,
+            sentences=embedder.reads_sentences,
+        )
         characters = embedder.batch_characters // (16 if space.unit == "token" else 1)
-        for rows, batch, units in ahead(cut, self._batches(states, characters)):
-            result = make_rows(batch, units, embedder.embed(units), space)
-            states.embedded(rows, result.counts)
-            yield result
+        for work, units in ahead(lambda w: (w, cut(w.batch.texts)), self._work(states, characters)):
+            if work.rows:
+                result = make_rows(work.batch, units, embedder.embed(units), space)
+                states.embedded(work.rows, result.counts)
+                yield result
+            note(states.settle(work.stop))
 
-    def _batches(self, states: RowStates, characters: int) -> Iterator[tuple[list[int], Batch]]:
-        """The documents to embed, with their rows in `states`. A batch may span files."""
-        keep, ids = self.job.space.keep, states.columns["id"]
+    def _work(self, states: RowStates, characters: int) -> Iterator[_Work]:
+        """A batch may span files."""
+        keep = self.job.space.keep
         rows: list[int] = []
-        batch, size = Batch([], [], {name: [] for name in keep}), 0
+        batch, size, stop = Batch.empty(keep), 0, 0
         for piece in self.pieces:
             for documents in read_documents(piece, self.job.reading, self.job.extra_columns):
-                for row, index in states.enter(documents, piece.source.path):
+                for row, index, id_ in states.enter(documents, piece.source.path):
                     rows.append(row)
-                    batch.ids.append(ids[row])
+                    batch.ids.append(id_)
                     batch.texts.append(documents.texts[index])
                     for name in keep:
                         batch.kept[name].append(documents.extra[name][index])
                     size += len(documents.texts[index])
                     if size >= characters:
-                        yield rows, batch
-                        rows, batch, size = [], Batch([], [], {name: [] for name in keep}), 0
-        if rows:
-            yield rows, batch
+                        yield _Work(rows, batch, stop := row + 1)
+                        rows, batch, size = [], Batch.empty(keep), 0
+                if len(states) - stop >= _MOST_UNSETTLED:
+                    yield _Work(rows, batch, stop := len(states))
+                    rows, batch, size = [], Batch.empty(keep), 0
+        yield _Work(rows, batch, len(states))
 
     def _write_part(self, waiting: list[Rows], number: int) -> Part:
         schema = common_schema([rows.vectors.schema for rows in waiting])

@@ -2,10 +2,12 @@
 
 import glob
 import os
-from collections.abc import Iterator
+import stat
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from tempfile import NamedTemporaryFile
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, cast
 
 from pydantic import PlainSerializer, PlainValidator
 
@@ -61,37 +63,56 @@ def in_filesystem(path: Path) -> str:
     return str(path).removeprefix("s3://")
 
 
-def matching(root: Path, pattern: str) -> list[Path]:
-    """What a glob pattern matches below a folder. A local one skips hidden names, as shells do."""
-    if filesystem_of(root):
-        return sorted(root.glob(pattern), key=str)
-    return sorted(root / name for name in glob.glob(pattern, root_dir=root, recursive=True))
+class Entry(NamedTuple):
+    path: Path
+    kind: str
+    """`file`, `directory`, or `other` for a pipe, a broken link and the like."""
+    size: int = 0
+    stamp: str = ""
+    """Changes whenever a file is written."""
 
 
-def walk(folder: Path) -> Iterator[tuple[Path, list[str], list[str]]]:
-    """Like `os.walk`, following links."""
-    if filesystem := filesystem_of(folder):
-        top = in_filesystem(folder)
-        for parent, folders, files in filesystem.walk(top):
-            yield folder / parent.removeprefix(top).lstrip("/"), folders, list(filter(None, files))
-    else:
-        for parent, folders, files in os.walk(folder, followlinks=True):
-            yield Path(parent), folders, files
-
-
-def size_and_stamp(path: Path) -> tuple[int, str]:
-    """A file's size, and a text that changes whenever it is written."""
+def entry(path: Path) -> Entry:
     if filesystem := filesystem_of(path):
-        info = filesystem.info(in_filesystem(path))
-        return info["size"], info["ETag"]
-    stat = path.stat()
-    return stat.st_size, f"{stat.st_mtime_ns} {stat.st_ctime_ns}"
+        return _object(path, filesystem.info(in_filesystem(path)))
+    try:
+        found = path.stat()
+    except FileNotFoundError:
+        return Entry(path, "other")
+    kind = {stat.S_IFREG: "file", stat.S_IFDIR: "directory"}.get(stat.S_IFMT(found.st_mode))
+    return Entry(path, kind or "other", found.st_size, f"{found.st_mtime_ns} {found.st_ctime_ns}")
+
+
+def _object(path: Path, info: dict[str, Any]) -> Entry:
+    return Entry(path, info["type"], info["size"], info.get("ETag", ""))
+
+
+def _objects(folder: Path, listed: Iterable[dict[str, Any]]) -> list[Entry]:
+    """A listing describes its objects, which saves a request for each."""
+    top = in_filesystem(folder).rstrip("/")
+    named = ((info["name"].removeprefix(top).strip("/"), info) for info in listed)
+    return [_object(folder / name, info) for name, info in named if name]
+
+
+def listing(folder: Path) -> list[Entry]:
+    if filesystem := filesystem_of(folder):
+        return _objects(folder, filesystem.ls(in_filesystem(folder), detail=True))
+    return list(map(entry, folder.iterdir()))
+
+
+def matching(root: Path, pattern: str) -> list[Entry]:
+    """What a glob pattern matches below a folder. A local one skips hidden names, as shells do."""
+    if filesystem := filesystem_of(root):
+        return _objects(root, filesystem.glob(in_filesystem(root / pattern), detail=True).values())
+    return [entry(root / name) for name in glob.glob(pattern, root_dir=root, recursive=True)]
 
 
 def mapped(path: Path) -> "pa.Buffer":
-    """A file's bytes, without reading them where it can be mapped into memory."""
+    """A file's bytes, mapped into memory instead of read."""
     import pyarrow as pa
 
-    if filesystem_of(path):
-        return pa.py_buffer(path.read_bytes())
+    if filesystem := filesystem_of(path):
+        with NamedTemporaryFile(prefix="wordvec-") as copy:  # the mapping outlives the name
+            filesystem.get_file(in_filesystem(path), copy.name)
+            return mapped(Path(copy.name))
     return pa.memory_map(str(path)).read_buffer()

@@ -1,6 +1,6 @@
 """Arrow tables in Parquet files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,8 @@ import pyarrow.parquet as pq
 from wordvec.storage.files import replacing, stored
 from wordvec.storage.paths import filesystem_of, in_filesystem
 
+_BATCH_ROWS = 1 << 17
+
 
 def arrow_of(numbers: np.ndarray) -> pa.Array:
     """`pa.array` for numbers, without the import of pandas that it sets off."""
@@ -20,8 +22,18 @@ def arrow_of(numbers: np.ndarray) -> pa.Array:
 
 
 def write_table(path: Path, table: pa.Table) -> None:
-    with replacing(path) as partial:
-        pq.write_table(table, partial, write_page_checksum=True)
+    with table_writer(path, table.schema) as writer:
+        writer.write_table(table)
+
+
+@contextmanager
+def table_writer(path: Path, schema: pa.Schema) -> Iterator[pq.ParquetWriter]:
+    """For a table that is written a piece at a time."""
+    with (
+        replacing(path) as partial,
+        pq.ParquetWriter(partial, schema, use_dictionary=False, write_page_checksum=True) as writer,
+    ):
+        yield writer
 
 
 @contextmanager
@@ -39,6 +51,17 @@ def open_parquet(path: Path, **options: Any) -> Iterator[pq.ParquetFile]:
 def read_table(path: Path, columns: list[str] | None = None) -> pa.Table:
     with open_parquet(path) as file:
         return file.read(columns)
+
+
+def read_batches(paths: Iterable[Path]) -> Iterator[pa.Table]:
+    for path in paths:
+        with open_parquet(path, pre_buffer=False) as file:
+            yield from map(pa.table, file.iter_batches(_BATCH_ROWS))
+
+
+def count_rows(path: Path) -> int:
+    with open_parquet(path) as file:
+        return int(file.metadata.num_rows)
 
 
 def read_schema(path: Path) -> pa.Schema:

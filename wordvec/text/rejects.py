@@ -6,11 +6,9 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from wordvec.errors import UserError
-from wordvec.storage.files import replacing
-from wordvec.storage.tables import read_table
+from wordvec.storage.tables import read_table, table_writer
 from wordvec.text.documents import Reject
 from wordvec.text.sources import Piece
 
@@ -51,6 +49,6 @@ def check_rejects(rejected: int, rows: int, parts: Sequence[tuple[Path, int]], m
 
 def gather_rejects(path: Path, parts: Iterable[tuple[Path, int]]) -> None:
     """Join the tasks' files of rejects, given with their line offsets, into one."""
-    with replacing(path) as partial, pq.ParquetWriter(partial, SCHEMA) as writer:
+    with table_writer(path, SCHEMA) as writer:
         for part, offset in parts:
             writer.write_table(shift_lines(read_table(part), offset))

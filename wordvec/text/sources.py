@@ -1,14 +1,16 @@
 """From a user's INPUT arguments to files, and from files to pieces that tasks can read alone."""
 
 import math
+import os
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from wordvec.errors import UserError
 from wordvec.storage.files import key_of
 from wordvec.storage.manifest import Record
 from wordvec.storage.output import LEASE
-from wordvec.storage.paths import AnyPath, locate, matching, size_and_stamp, walk
+from wordvec.storage.paths import AnyPath, Entry, entry, listing, locate, matching
 from wordvec.text.settings import Format, ReadSettings
 from wordvec.text.streams import is_compressed
 
@@ -25,6 +27,7 @@ _FORMATS: dict[str, Format] = {
     ".parquet": "parquet",
     ".pq": "parquet",
 }
+_HIDDEN_FILES, _HIDDEN_FOLDERS = (".", "~$"), (".", "__", "lost+found")
 _UNREADABLE = {".zip", ".tar", ".tgz", ".7z", ".pdf", ".doc", ".docx", ".xls", ".xlsx"}
 
 
@@ -57,53 +60,58 @@ def _suffix(path: Path) -> str:
     return (path.with_suffix("") if is_compressed(path) else path).suffix.lower()
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def _walk(folder: Path, above: tuple[str, ...] = ()) -> Iterator[Entry]:
     """Visible files, outside wordvec's own result folders and work folders."""
-    for parent, folders, files in walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__")))
-        if LEASE in files and parent != folder:
-            folders.clear()
-        else:
-            yield from (parent / n for n in sorted(files) if not n.startswith((".", "~$")))
+    if (real := os.path.realpath(str(folder))) in above:  # a link back up
+        return
+    entries = listing(folder)
+    if above and any(found.path.name == LEASE for found in entries):
+        return
+    for found in entries:
+        if found.kind != "directory" and not found.path.name.startswith(_HIDDEN_FILES):
+            yield found
+        elif found.kind == "directory" and not found.path.name.startswith(_HIDDEN_FOLDERS):
+            yield from _walk(found.path, (*above, real))
 
 
 def _below(path: Path, root: Path) -> str:
     return "/".join(path.parts[len(root.parts) :])
 
 
-def _expand(pattern: str) -> Iterator[tuple[Path, Path, bool]]:
+def _expand(pattern: str) -> Iterator[tuple[Entry, Path, bool]]:
     """Each file with the folder that its name starts from, and whether a folder brought it."""
     given = locate(pattern)
     if given.exists():
-        root, matches = (given if given.is_dir() else given.parent), [given]
+        root, matches = (given if given.is_dir() else given.parent), [entry(given)]
     else:
         root = next(parent for parent in given.parents if parent.exists())
         matches = matching(root, _below(given, root))
     if not matches:
         raise UserError(f"{pattern}: no such file or folder.")
     for match in matches:
-        for path in _walk(match) if match.is_dir() else [match]:
-            yield path, root, path != match
+        is_folder = match.kind == "directory"
+        for found in _walk(match.path) if is_folder else [match]:
+            yield found, root, is_folder
 
 
 def find_sources(inputs: Sequence[str], settings: ReadSettings) -> Sources:
     files: dict[Path, Source] = {}
     ignored: list[Path] = []
-    for path, root, in_folder in (found for pattern in inputs for found in _expand(pattern)):
-        format_ = settings.format or _FORMATS.get(_suffix(path))
+    for (path, kind, size, stamp), root, in_folder in chain.from_iterable(map(_expand, inputs)):
+        suffix = _suffix(path)
+        format_ = settings.format or _FORMATS.get(suffix)
         if format_ is None and in_folder:
             ignored.append(path)
-            continue
-        if _suffix(path) in _UNREADABLE or not path.is_file():
+        elif kind != "file":
+            raise UserError(f"{path} is not a regular file: a broken link or a pipe, perhaps.")
+        elif suffix in _UNREADABLE:
             raise UserError(f"{path}: wordvec reads text, JSON Lines, CSV, TSV and Parquet files.")
-        size, stamp = size_and_stamp(path)
-        files[path] = Source(
-            path=path,
-            name=_below(path, root),
-            format=format_ or "text",
-            size=size,
-            stamp=stamp,
-        )
+        else:
+            name = _below(path, root)
+            files[path] = Source(
+                path=path, name=name, format=format_ or "text", size=size, stamp=stamp
+            )
+    ignored.sort(key=str)
     if not files:
         hint = f" For files such as {ignored[0].name}, give --format." if ignored else ""
         raise UserError(f"no input files in {', '.join(inputs)}.{hint}")
