@@ -13,6 +13,7 @@ from wordvec.elmo.language_model import BOUNDARY, FIRST_WORD
 from wordvec.elmo.products import product
 
 _MOST_TOKENS = {"cpu": 20_000, "cuda": 500_000}
+_USUAL_WORDS = 100_000  # with a larger softmax the sample shrinks, so that the time stays the same
 _LOGITS_AT_ONCE = {"cpu": 1 << 22, "cuda": 1 << 28}
 
 
@@ -25,7 +26,7 @@ def _next_targets(targets: np.ndarray, sentences: Windows) -> np.ndarray:
 
 def _surprise(hidden: Tensor, targets: Tensor, softmax: Tensor) -> np.ndarray:
     """Each direction's summed loss for (2, rows, projection) and (2, rows)."""
-    rows = max(16, _LOGITS_AT_ONCE[hidden.device.type] // (2 * len(softmax)))
+    rows = max(64, _LOGITS_AT_ONCE[hidden.device.type] // (2 * len(softmax)))
     total = np.zeros(2)
     for h, t in zip(hidden.split(rows, 1), targets.split(rows, 1), strict=True):
         logits = product(torch.nn.functional.pad(h, (0, 1), value=1).flatten(0, 1), softmax.T).view(
@@ -45,7 +46,8 @@ def held_out_perplexity(
     device = encoder.device
     softmax = softmax.to(device)
     losses, seen = np.zeros(2), np.zeros(len(counts))
-    for types, sentences in sample_sentences(corpus, "held_out", _MOST_TOKENS[device.type]):
+    most = int(_MOST_TOKENS[device.type] * min(1, _USUAL_WORDS / len(softmax)))
+    for types, sentences in sample_sentences(corpus, "held_out", most):
         targets = vocabulary.find(types).astype(np.int64)[sentences.tokens] + FIRST_WORD
         firsts = torch.from_numpy(
             targets[np.stack([sentences.bounds[:-1], sentences.bounds[1:] - 1])]

@@ -4,6 +4,7 @@ A document is known by the hash of its text, wherever it moves. All arrays are s
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -58,7 +59,7 @@ class Ledger:
             accepted = np.union1d(accepted, earlier)
         return cls(present, np.intersect1d(accepted, present, assume_unique=True), kept_out)
 
-    @property
+    @cached_property
     def clean(self) -> np.ndarray:
         """What tonight's candidate may learn from."""
         return np.setdiff1d(self.present, self.kept_out, assume_unique=True)

@@ -82,15 +82,20 @@ def _client(address: str) -> Any:
 
 
 async def _follow(client: Any, job: str) -> None:
-    while True:  # a proxy may close the stream of a job that is still running
-        shown = 0
+    shown = 0
+
+    def show(text: str, offset: int) -> None:
+        nonlocal shown
+        print(text[max(0, shown - offset) :], end="", file=sys.stderr, flush=True)
+        shown = max(shown, offset + len(text))
+
+    while not client.get_job_status(job).is_terminal():
+        offset = 0  # a proxy may close the stream, and the next one starts at the beginning
         async for text in client.tail_job_logs(job):
-            print(text, end="", file=sys.stderr, flush=True)
-            shown += len(text)
-        if client.get_job_status(job).is_terminal():
-            print(client.get_job_logs(job)[shown:], end="", file=sys.stderr, flush=True)
-            return
-        await asyncio.sleep(1)
+            show(text, offset)
+            offset += len(text)
+        await asyncio.sleep(0.2)
+    show(client.get_job_logs(job), 0)
 
 
 def submit(workflow: Workflow, address: str, *, detach: bool) -> dict[str, Any]:
