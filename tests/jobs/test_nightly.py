@@ -83,6 +83,18 @@ def test_a_week_of_nights(night, cli):
     assert len(list(Path("runs/vectors").glob("vectors-*"))) <= 3
 
 
+def test_elmo_is_continued_and_judged_on_held_out_text(night):
+    elmo = ["cbow=off", "elmo.epochs=1", "nightly.retrieval=null", "evaluate=off"]
+    add("first", documents(300))
+    first = night(*elmo).stages
+    add("second", documents(30, 1))
+    second = night(*elmo).stages
+    assert (second["select"]["new"], second["embed"]["embedded"]) == (30, 30)
+    assert second["train elmo"]["loss"] < first["train elmo"]["loss"]
+    assert "cannot be measured" in second["gate"]["note"]
+    assert second["embed"]["model"] == "models:/nightly-elmo/1"
+
+
 def test_an_outage_of_mlflow_loses_no_training(night, workdir, monkeypatch, tmp_path):
     (port,) = free_ports(1)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://user:hunter2@127.0.0.1:{port}")

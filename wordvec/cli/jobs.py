@@ -54,10 +54,12 @@ def prepare_command(parser: Parser) -> Action:
     add_flags(parser, TokenizerSettings, ReadSettings)
 
     def action(args: Namespace) -> Result:
+        from wordvec.jobs.inputs import find_inputs
         from wordvec.jobs.prepare import prepare
 
-        settings = settings_of(args, ReadSettings), settings_of(args, TokenizerSettings)
-        return Result(prepare(args.inputs, args.out, *settings)[1].as_json())
+        reading, tokenizing = settings_of(args, ReadSettings), settings_of(args, TokenizerSettings)
+        files = find_inputs(args.inputs, reading, args.out)
+        return Result(prepare(files, args.out, reading, tokenizing)[1].as_json())
 
     return action
 

@@ -44,9 +44,8 @@ class Report(Manifest):
 
 
 def _analogies(questions: list[list[str]], limit: int, model: Embedder) -> dict[str, float]:
-    words = (model.model.vocabulary() if model.model.has("vectors") else model.pooling.words).words[
-        :limit
-    ]
+    known = model.model.vocabulary() if model.model.has("vectors") else model.pooling.words
+    words = known.top(size=limit).words
     return analogy_accuracy(questions, words, model.word_vectors(words)[0])
 
 
@@ -83,6 +82,13 @@ class Evaluation:
         for kind, path, test in _read_tests(settings):
             name = f"{kind}/{path.name.partition('.')[0]}"
             self.tests[f"{name}_{len(self.tests)}" if name in self.tests else name] = test
+
+    def with_corpus(self, folder: Path) -> "Evaluation":
+        """One more test, without reading the others' files again."""
+        more = Evaluation(EvaluateSettings(corpus=str(folder)))
+        more.tests = self.tests | more.tests
+        more.settings = self.settings.model_copy(update={"corpus": str(folder)})
+        return more
 
     def inputs(self, model_id: str) -> str:
         s = self.settings

@@ -23,9 +23,8 @@ class Capacity:
     @classmethod
     def find(cls) -> "Capacity":
         if runtime.is_private():
-            runtime.imported()
-            here = runtime.local_resources()
-            return cls(int(here["CPU"]), int(here["GPU"]), (int(here["CPU"]),))
+            here = runtime.own_resources()
+            return cls(here["CPU"], here["GPU"], (here["CPU"],))
         ray = runtime.connect()
         limits = ray._private.state.state.get_max_resources_from_cluster_config() or {}
         most = (max(limits.get(r, 0), ray.cluster_resources().get(r, 0)) for r in ("CPU", "GPU"))

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from wordvec.corpus.build import PrepareTask, build_corpus
 from wordvec.corpus.corpus import Corpus, CorpusManifest
-from wordvec.jobs.inputs import find_inputs
 from wordvec.jobs.nodes import require_visible
 from wordvec.jobs.stage import Stage, Summary
 from wordvec.jobs.tasks import run_tasks
@@ -13,15 +12,15 @@ from wordvec.storage.files import key_of
 from wordvec.storage.output import writing
 from wordvec.text.documents import check_sources
 from wordvec.text.settings import ReadSettings, TokenizerSettings
-from wordvec.text.sources import plan_tasks
+from wordvec.text.sources import Source, plan_tasks
 from wordvec.text.tokenizer import Tokenizer
 
 
 def prepare(
-    inputs: Sequence[str], out: Path, reading: ReadSettings, tokenizing: TokenizerSettings
+    files: Sequence[Source], out: Path, reading: ReadSettings, tokenizing: TokenizerSettings
 ) -> tuple[Corpus, Summary]:
     stage = Stage("prepare", out)
-    files, tokenizer = find_inputs(inputs, reading, out), Tokenizer.from_settings(tokenizing)
+    tokenizer = Tokenizer.from_settings(tokenizing)
     key = key_of(files, reading, tokenizer)
     nodes: set[str] = set()
     with writing(out, CorpusManifest) as output:

@@ -15,7 +15,6 @@ from wordvec.jobs.workflow.settings import Workflow
 from wordvec.registry.runs import try_writing
 from wordvec.storage.files import write_text
 from wordvec.storage.output import writing
-from wordvec.text.sources import find_sources
 from wordvec.training.group import Group
 
 _TOLERANCE = 0.01  # tensor cores round their inputs to ten bits
@@ -24,7 +23,7 @@ _TOLERANCE = 0.01  # tensor cores round their inputs to ten bits
 def check(workflow: Workflow) -> list[Summary]:
     stage = Stage("check inputs")
     plan = Plan.of(workflow)
-    files = find_sources(workflow.input, workflow.read).files
+    files = plan.files
     summaries = [stage.end("done", f"{len(files):,} files, {sum(f.size for f in files):,} bytes")]
 
     stage = Stage("check MLflow")

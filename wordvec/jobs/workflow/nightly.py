@@ -4,13 +4,14 @@ The champion is the model of the published vectors; the alias in MLflow follows 
 be repeated, and the ledger is committed last.
 """
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from wordvec.api import FoundModel, find_model
 from wordvec.corpus.corpus import Corpus, CorpusManifest
-from wordvec.corpus.subset import build_subset, document_hashes
+from wordvec.corpus.subset import build_subset, document_hashes, is_among
 from wordvec.errors import TooSmallError, UserError
 from wordvec.evaluation.gate import Verdict, held_out_set, judge
 from wordvec.jobs.stage import Stage
@@ -82,6 +83,8 @@ def _challenge(
         steps.summaries.append(Stage("gate").end("skipped", str(reason), promoted=False))
         return champion, ledger
     kind = candidate.manifest.kind
+    if champion is None and _champion(steps, kind):
+        raise UserError("MLflow did not name its champion when the night began; run again.")
     steps.models[kind] = candidate
     steps.evaluate(kind, candidate)
     if old:
@@ -120,20 +123,19 @@ def _candidate(
     plan = steps.plan
     ((kind, training),) = plan.workflow.trained.items()
     parent = None if settings.from_scratch else champion
-    new = np.setdiff1d(ledger.clean, seen_by(parent), assume_unique=True)
-    if not len(new):
+    is_new = ~is_among(ledger.clean, seen_by(parent))
+    if not is_new.any():
         raise TooSmallError("there is no text that the champion has not seen")
 
     def subset(name: str, documents: np.ndarray) -> Corpus:
+        with_held_out = plan.gate_set is not None
+        if with_held_out and len(documents) == len(ledger.present):
+            return corpus
         with writing(plan.workdir / name, CorpusManifest) as output:
-            return build_subset(
-                output,
-                corpus,
-                documents,
-                lambda tasks: run_tasks(name, tasks),
-                with_held_out=plan.gate_set is not None,
-            )
+            run = partial(run_tasks, stage.name)
+            return build_subset(output, corpus, documents, run, with_held_out=with_held_out)
 
+    stage = Stage("select")
     clean = tonight = subset("corpus-clean", ledger.clean)
     if parent:
         # The defaults suit the whole corpus: a small night must not be repeated many times over.
@@ -141,7 +143,9 @@ def _candidate(
         training = training.model_copy(update=defaults.model_dump(include={"epochs", "min_count"}))
         share = max(settings.replay, _REPLAYED_WHOLE / clean.tokens())
         lots = np.random.default_rng(int(corpus.fingerprint, 16)).random(len(ledger.clean))
-        tonight = subset("corpus-tonight", np.union1d(new, ledger.clean[lots < share]))
+        tonight = subset("corpus-tonight", ledger.clean[is_new | (lots < share)])
+    note = f"{is_new.sum():,} new documents; {tonight.tokens():,} of {corpus.tokens():,} tokens"
+    steps.summaries.append(stage.end("done", note, new=int(is_new.sum()), tokens=tonight.tokens()))
     model = steps.train(kind, tonight, training, parent or plan.parents.get(kind))
     return _aligned(steps.tune(model, clean), champion, clean, ledger, plan.workdir / "candidate")
 

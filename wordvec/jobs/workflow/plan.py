@@ -7,13 +7,14 @@ from wordvec.api import FoundModel, find_model
 from wordvec.errors import UserError
 from wordvec.evaluation.report import Evaluation
 from wordvec.evaluation.retrieval import RetrievalSet, read_retrieval_set
+from wordvec.jobs.inputs import find_inputs
 from wordvec.jobs.nodes import require_submitter_seen
 from wordvec.jobs.placement import Capacity, place
 from wordvec.jobs.workflow.settings import Workflow
 from wordvec.registry.store import Store
 from wordvec.storage.paths import locate
 from wordvec.text.documents import check_sources
-from wordvec.text.sources import find_sources
+from wordvec.text.sources import Source, find_sources
 from wordvec.text.tokenizer import Tokenizer
 from wordvec.training.model_folder import ModelFolder
 
@@ -23,6 +24,9 @@ class Plan:
     workflow: Workflow
     workdir: Path
     store: Store
+    files: tuple[Source, ...]
+    """The input. `embed` lists it again, as hours may have passed by then."""
+    evaluation: Evaluation | None
     gate_set: RetrievalSet | None
     given: FoundModel | None
     """The model to embed with, if the workflow does not train it."""
@@ -36,13 +40,12 @@ class Plan:
         workdir, embed, nightly = locate(workflow.folder), workflow.embed, workflow.nightly
         store = Store.of(workdir)
         Tokenizer.from_settings(workflow.prepare)
+        files = find_inputs(workflow.input, workflow.read, workdir / "corpus")
         if workflow.trained:
-            check_sources(find_sources(workflow.input, workflow.read).files, workflow.read)
+            check_sources(files, workflow.read)
         if embed:
-            files = find_sources(embed.input or workflow.input, workflow.read).files
-            check_sources(files, workflow.read, embed.extra_columns)
-        if workflow.evaluate:
-            Evaluation(workflow.evaluate)
+            to_embed = find_sources(embed.input, workflow.read).files if embed.input else files
+            check_sources(to_embed, workflow.read, embed.extra_columns)
         capacity = Capacity.find()
         for settings in filter(None, (*workflow.trained.values(), workflow.tune, embed)):
             place(settings, capacity)
@@ -51,6 +54,8 @@ class Plan:
             workflow,
             workdir,
             store,
+            files,
+            evaluation=workflow.evaluate and Evaluation(workflow.evaluate),
             gate_set=read_retrieval_set(locate(nightly.retrieval))
             if nightly and nightly.retrieval
             else None,

@@ -6,7 +6,7 @@ from wordvec.api import FoundModel
 from wordvec.corpus.corpus import Corpus
 from wordvec.elmo.settings import ElmoSettings
 from wordvec.errors import TooSmallError
-from wordvec.evaluation.report import Evaluation, Report
+from wordvec.evaluation.report import Report
 from wordvec.jobs.embed import embed
 from wordvec.jobs.evaluate import evaluate
 from wordvec.jobs.prepare import prepare
@@ -37,7 +37,7 @@ class Steps:
     def prepare(self) -> Corpus:
         workflow = self.plan.workflow
         self.corpus, summary = prepare(
-            workflow.input, self.plan.workdir / "corpus", workflow.read, workflow.prepare
+            self.plan.files, self.plan.workdir / "corpus", workflow.read, workflow.prepare
         )
         self.summaries.append(summary)
         return self.corpus
@@ -62,9 +62,9 @@ class Steps:
         return model
 
     def evaluate(self, label: str, model: ModelFolder) -> None:
-        if settings := self.plan.workflow.evaluate:
-            corpus = settings.corpus or str(self.plan.workdir / "corpus")
-            evaluation = Evaluation(settings.model_copy(update={"corpus": corpus}))
+        if evaluation := self.plan.evaluation:
+            if not evaluation.settings.corpus:
+                evaluation = evaluation.with_corpus(self.plan.workdir / "corpus")
             out = self.plan.workdir / f"{label}-evaluation"
             self.reports[label], summary = evaluate(model, evaluation, out, label)
             self.summaries.append(summary)

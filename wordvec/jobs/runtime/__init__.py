@@ -1,0 +1,107 @@
+"""The Ray that jobs run on: a cluster if an address is given, else a private one on loopback.
+
+It is started when a job first has work for it, and serves the rest of the process.
+"""
+
+import logging
+import os
+import sys
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from wordvec.errors import UserError
+from wordvec.jobs.runtime.private import ON_LOOPBACK, PrivateRay, local_resources
+
+_QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "disabled",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2",
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",
+    "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
+}
+
+
+@dataclass
+class _State:
+    private: PrivateRay | None = None
+    log: Path | None = None
+    connected: bool = False
+
+
+_state = _State()
+
+
+def is_private() -> bool:
+    """Whether the work runs, or will run, on a Ray of this process's own."""
+    if _state.private:
+        return True
+    joined = "ray" in sys.modules and sys.modules["ray"].is_initialized()
+    return not joined and os.environ.get("RAY_ADDRESS", "local") in {"", "local"}
+
+
+def log_to(path: Path) -> None:
+    """Where Ray's messages go, unless it has started already."""
+    _state.log = _state.log or path
+
+
+def keep_logs() -> Path | None:
+    """After an unforeseen failure: leave Ray's logs in place, and say where."""
+    if _state.private:
+        _state.private.keeps_folder = True
+    return _state.private and _state.private.folder
+
+
+def scratch() -> Path:
+    assert _state.private
+    return _state.private.folder
+
+
+def _set_environment() -> None:
+    """Ray reads it when it is imported."""
+    for name, value in _QUIET.items():
+        os.environ.setdefault(name, value)
+    if is_private():
+        os.environ.update(ON_LOOPBACK)
+
+
+def own_resources() -> dict[str, int]:
+    """What a private Ray has, or will have."""
+    _set_environment()
+    return local_resources()
+
+
+def connect() -> Any:
+    """Ray, ready for work."""
+    if not _state.connected:
+        _set_environment()
+        if is_private():
+            _state.private = PrivateRay()
+            _state.private.start(meanwhile=_import_libraries)
+        else:
+            _join()
+        _state.connected = True
+    return sys.modules["ray"]
+
+
+def _join() -> None:
+    import ray
+
+    _import_libraries()
+    try:
+        ray.init(log_to_driver=False, configure_logging=False, ignore_reinit_error=True)
+    except ConnectionError as error:
+        raise UserError(f"no Ray cluster answers at RAY_ADDRESS: {error}") from None
+
+
+def _import_libraries() -> None:
+    """They set up their logging when imported, so it can be redirected only afterwards."""
+    log = _state.log or (_state.private and _state.private.folder / "driver.log")
+    handler = logging.FileHandler(log, "w", "utf-8") if log else logging.NullHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+    for name in ("ray", "ray.data", "ray.train"):
+        import_module(name)
+        logger = logging.getLogger(name)
+        logger.handlers, logger.propagate = [handler], False

@@ -1,0 +1,101 @@
+"""A Ray for one process, on loopback, that starts in seconds and contacts no other host.
+
+This reaches into Ray's private parts, which is why Ray is pinned to one minor release.
+"""
+
+import atexit
+import gc
+import os
+import secrets
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+from unittest.mock import DEFAULT, patch
+
+from wordvec.jobs.runtime import forks
+
+ON_LOOPBACK = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, it binds every port to 127.0.0.1
+    "RAY_GRAFANA_HOST": "DISABLED",
+    "RAY_PROMETHEUS_HOST": "DISABLED",
+    "RAY_TRAIN_METRICS_ENABLED": "0",
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
+    "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+    "NCCL_SOCKET_IFNAME": "lo",
+}
+_OBJECT_STORE_BYTES = 256 << 20  # tasks exchange files, not objects
+# The API server asks cloud metadata addresses, and no setting prevents that.
+# The two monitors have nothing to do here, and starting them takes a second.
+_LEFT_OUT = ("start_api_server", "start_monitor", "start_log_monitor")
+_AGENTS_PYTHON = "ray._private.services._build_python_executable_command_memory_profileable"
+
+
+@cache
+def local_resources() -> dict[str, int]:
+    from ray._private.utils import get_num_cpus
+
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    gpus = 0
+    if any(map(os.path.exists, ("/dev/nvidiactl", "/dev/dxg"))):
+        import torch
+
+        gpus = torch.cuda.device_count()
+    return {"CPU": max(1, min(int(get_num_cpus()), allowed or 1)), "GPU": gpus}
+
+
+class PrivateRay:
+    def __init__(self) -> None:
+        # Ray's sockets lie in here, and a socket's path may hold about 100 bytes.
+        short = None if len(tempfile.gettempdir()) < 20 else "/tmp"
+        self.folder = Path(tempfile.mkdtemp(prefix="wordvec-", dir=short))
+        self.keeps_folder = False
+        os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
+        self._server = forks.start_server(self.folder) if sys.platform == "linux" else None
+
+    def start(self, meanwhile: Callable[[], None]) -> None:
+        """`meanwhile` is called while the node's processes come up."""
+        import ray
+
+        atexit.register(self._stop, ray)
+        usual_start = ray._private.node.Node.start_raylet
+        python = [sys.executable, forks.__file__ if self._server else "-u"]
+
+        def start_raylet(node: Any, *arguments: Any) -> None:
+            if self._server:
+                node._ray_params.setup_worker_path = forks.__file__
+            usual_start(node, *arguments)
+            meanwhile()
+            for _ in range(100):  # Ray itself would look only once a second
+                if node.get_gcs_client().get_all_node_info():
+                    break
+                time.sleep(0.03)
+
+        changes = dict.fromkeys(_LEFT_OUT, DEFAULT) | {"start_raylet": start_raylet}
+        with (
+            patch.multiple("ray._private.node.Node", **changes),
+            patch(_AGENTS_PYTHON, return_value=python),
+            patch("ray._private.utils.get_dashboard_dependency_error"),  # makes its agent minimal
+        ):
+            ray.init(
+                address="local",
+                num_cpus=local_resources()["CPU"],
+                num_gpus=local_resources()["GPU"],
+                object_store_memory=_OBJECT_STORE_BYTES,
+                include_dashboard=False,
+                log_to_driver=False,
+                configure_logging=False,
+                _temp_dir=str(self.folder),
+            )
+
+    def _stop(self, ray: Any) -> None:
+        ray.shutdown()
+        if self._server:
+            self._server.communicate(b"stop")
+        if not self.keeps_folder:
+            shutil.rmtree(self.folder, ignore_errors=True)
+        gc.freeze()  # or Python's last collection walks all that Ray imported
