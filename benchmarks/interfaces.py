@@ -1,75 +1,106 @@
-"""Seconds for each way of using a finished model, on the demo's results and on larger ones."""
+"""Seconds for every command, the workflow, the Python API and the MLflow model, on two inputs.
 
-import argparse
+Small is the Cranfield collection; large is en.txt with zh.txt.
+"""
+
+import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 from functools import partial
 from pathlib import Path
 
 import wordvec as api
 import wordvec.registry  # switches MLflow's telemetry off
-from benchmarks.harness import print_table, timed
+from benchmarks.harness import arguments, print_table, timed
 
-QUERY = "read the lines of a compressed file"
+WORKFLOW = Path(__file__).parents[1] / "workflows" / "cpu.yaml"
+QUERY = "the pressure on a wing at high speed"
+BUDGET = 0.1  # minutes, for the stages that train for as long as they are given
 
 
 def median(work, repeats):
     return statistics.median(timed(work) for _ in range(repeats))
 
 
-def command(*words, repeats=3):
+def command(*words, repeats=1):
     line = [sys.executable, "-m", "wordvec", *map(str, words)]
     return median(partial(subprocess.run, line, check=True, capture_output=True), repeats)
 
 
-def encoding(encode):
-    texts = [f"{QUERY} {number}" for number in range(10_000)]
-    encode(texts[:1])
+def commands(inputs, sets, work):
+    corpus, cbow, vectors, text = (work / name for name in ("corpus", "cbow", "vectors", "w.txt"))
+    budget, embed = ["--max-minutes", BUDGET], ["embed", cbow, *inputs, "--out", vectors]
+    word_tests = ["--analogy", sets / "analogy" / "en_google.txt"]
+    word_tests += ["--similarity", sets / "similarity" / "en_simlex999.tsv"]
     return {
-        "one query, ms": 1000 * median(partial(encode, [QUERY]), 200),
-        "10,000 queries": timed(partial(encode, texts)),
+        "prepare": command("prepare", *inputs, "--out", corpus),
+        "train cbow": command("train", "cbow", corpus, "--out", cbow),
+        "train elmo, 6 s": command("train", "elmo", corpus, "--out", work / "elmo", *budget),
+        "tune, 6 s": command("tune", cbow, corpus, "--out", work / "tuned", *budget),
+        "embed": command(*embed),
+        "embed, unchanged": command(*embed),
+        "evaluate, word tests": command("evaluate", cbow, *word_tests),
+        "evaluate --retrieval": command(
+            "evaluate", cbow, "--retrieval", sets / "retrieval" / "cranfield"
+        ),
+        "similar": command("similar", cbow, "wing", repeats=3),
+        "similar, ELMo": command("similar", work / "elmo", "wing"),
+        "search": command("search", vectors, QUERY, repeats=3),
+        "search --hybrid": command("search", vectors, QUERY, "--hybrid", repeats=3),
+        "export": command("export", cbow, "--format", "word2vec", "--out", text),
+        "import": command("import", text, "--out", work / "imported"),
     }
 
 
-def measure(vectors, scratch):
-    export = ["export", vectors, "--format", "word2vec", "--out", scratch / "vectors.txt"]
+def workflows(inputs, work):
+    listed = ",".join(map(str, inputs))
+    file = [WORKFLOW, f"input=[{listed}]", f"workdir={work / 'run'}", f"tune.max_minutes={BUDGET}"]
     return {
-        "rows": api.read_vectors(vectors).count_rows(),
-        "similar": command("similar", vectors, "file"),
-        "search": command("search", vectors, QUERY),
-        "search --hybrid": command("search", vectors, QUERY, "--hybrid"),
-        "export": command(*export, repeats=1),
-        "import": command("import", export[-1], "--out", scratch / "model", repeats=1),
-        "load": median(partial(api.load, vectors), 3),
-    } | encoding(api.load(vectors).encode)
+        "run, with 6 s of tuning": command("run", *file),
+        "run, unchanged": command("run", *file),
+        "run, embedding alone": command("run", *file, "cbow=off", f"embed.model={work / 'cbow'}"),
+        "rollback": command("rollback", *file),
+        "check": command("check", *file),
+    }
+
+
+def encoding(label, load, method):
+    seconds, texts = timed(load), [f"{QUERY} {number}" for number in range(10_000)]
+    (encode := getattr(load(), method))(texts[:1])
+    return {
+        f"{label}: load": seconds,
+        f"{label}: one query, ms": 1000 * median(partial(encode, [QUERY]), 200),
+        f"{label}: 10,000 queries": timed(partial(encode, texts)),
+    }
+
+
+def python(work):
+    import mlflow
+
+    mlflow.set_tracking_uri(f"sqlite:///{work}/run/mlflow.db")
+    served = partial(mlflow.pyfunc.load_model, "models:/search-cbow@champion")
+    return (
+        {"read_vectors, all rows": timed(lambda: api.read_vectors(work / "vectors").to_table())}
+        | encoding("CBOW", partial(api.load, work / "vectors"), "encode")
+        | encoding("ELMo", partial(api.load, work / "elmo"), "encode")
+        | encoding("MLflow", served, "predict")
+    )
 
 
 def main():
-    import mlflow
-
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("demo", type=Path, help="the demo's work folder")
-    parser.add_argument("vectors", type=Path, help="a large collection, made with CBOW")
-    args = parser.parse_args()
-    print_table(
-        {
-            "--help": {
-                "overview": command("--help"),
-                "train cbow": command("train", "cbow", "--help"),
-            }
-        }
-    )
-    table = {}
-    for name, vectors in {"demo": args.demo / "vectors", "large": args.vectors}.items():
-        with tempfile.TemporaryDirectory() as scratch:
-            table[f"CBOW, {name}"] = measure(vectors, Path(scratch))
-    table["ELMo tiny"] = encoding(api.load(args.demo / "elmo-tuned").encode)
-    mlflow.set_tracking_uri(f"sqlite:///{args.demo.absolute()}/mlflow.db")
-    for kind in ("cbow", "elmo"):
-        load = partial(mlflow.pyfunc.load_model, f"models:/demo-{kind}@champion")
-        table[f"MLflow, {kind}"] = {"load": timed(load)} | encoding(load().predict)
+    args = arguments(__doc__).parse_args()
+    shutil.rmtree(work := args.work.absolute() / "interfaces", ignore_errors=True)
+    sizes = {
+        "small": [args.sets / "retrieval" / "cranfield" / "corpus.jsonl"],
+        "large": [args.corpora / "en.txt", args.corpora / "zh.txt"],
+    }
+    helps = {"--help": [], "train cbow --help": ["train", "cbow"]}
+    table = {name: {"small": command(*words, "--help", repeats=5)} for name, words in helps.items()}
+    for size, inputs in sizes.items():
+        times = commands(inputs, args.sets, work / size) | workflows(inputs, work / size)
+        for name, seconds in (times | python(work / size)).items():
+            table.setdefault(name, {})[size] = seconds
     print_table(table)
 
 

@@ -3,10 +3,13 @@
 #   docker build -f docker/Dockerfile --target gpu -t wordvec:0.1.0-gpu .
 FROM python:3.12.11-slim-bookworm AS base
 # KubeRay's probes call wget; Triton needs a C compiler at run time.
+# Without the YAML file, Ray's dashboard asks the clouds' metadata addresses where it is.
 RUN apt-get update \
  && apt-get install --yes --no-install-recommends gcc libc6-dev wget \
  && rm -rf /var/lib/apt/lists/* \
- && useradd --create-home --uid 1000 wordvec
+ && useradd --create-home --uid 1000 wordvec \
+ && echo {} > /home/wordvec/ray_bootstrap_config.yaml \
+ && chown wordvec /home/wordvec/ray_bootstrap_config.yaml
 WORKDIR /opt/wordvec
 COPY constraints.txt pyproject.toml README.md ./
 COPY wordvec wordvec
@@ -15,6 +18,10 @@ ENV PIP_NO_CACHE_DIR=1 \
     PIP_CONSTRAINT=/opt/wordvec/constraints.txt \
     RAY_USAGE_STATS_ENABLED=0 \
     RAY_USAGE_STATS_REPORT_URL=disabled \
+    RAY_GRAFANA_HOST=DISABLED \
+    RAY_PROMETHEUS_HOST=DISABLED \
+    DO_NOT_TRACK=1 \
+    MLFLOW_MODEL_CATALOG_URI="" \
     MLFLOW_DISABLE_TELEMETRY=true
 
 FROM base AS gpu

@@ -1,6 +1,8 @@
 import json
 import os
 import shutil
+import sys
+from contextlib import redirect_stdout
 from typing import NamedTuple
 
 import pytest
@@ -79,6 +81,7 @@ def cli(capsys):
 
     def run(*words):
         capsys.readouterr()
-        return Printed(main(list(map(str, words))), *capsys.readouterr())
+        with redirect_stdout(sys.stdout):  # the command keeps it pointed at standard error
+            return Printed(main(list(map(str, words))), *capsys.readouterr())
 
     return run

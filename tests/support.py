@@ -68,6 +68,15 @@ def write_jsonl(path, rows):
     return path
 
 
+def write_pieces(folder, rows, count):
+    """Files with an unread column that makes each large enough to be a task of its own."""
+    padding = {"padding": " " * (count * PIECE_BYTES // 4 // len(rows))}
+    return [
+        write_jsonl(folder / f"{number}.jsonl", [row | padding for row in rows[number::count]])
+        for number in range(count)
+    ]
+
+
 def run_here(tasks, **_):
     for task in tasks:
         task()

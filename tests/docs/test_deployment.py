@@ -55,6 +55,11 @@ def test_the_compose_stack_is_valid_and_published_on_loopback_only():
     assert [port["host_ip"] for port in ports] == ["127.0.0.1"] * 3
 
 
+def test_the_dockerfile_passes_a_linter():
+    command = [program("dockerfile-utils"), "lint", "--json", ROOT / "docker/Dockerfile"]
+    assert json.loads(subprocess.check_output(command)) == []
+
+
 def test_the_cron_job_and_every_pod_fit_the_kubernetes_schemas():
     validate = partial(kubernetes_validate.validate, desired_version="1.32", strict=True)
     validate(read("nightly-cronjob.yaml"))

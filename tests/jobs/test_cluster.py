@@ -16,7 +16,7 @@ import pytest
 
 import wordvec
 from tests.servers import free_ports, mlflow_server, serving, wait_for
-from tests.support import ROOT, documents, write_jsonl
+from tests.support import ROOT, documents, write_jsonl, write_pieces
 from wordvec.storage.files import share
 from wordvec.storage.paths import locate
 
@@ -52,9 +52,8 @@ def cluster(s3_environment, empty_database):
     with tempfile.TemporaryDirectory(dir="/tmp") as name:  # socket paths must be short
         folder = Path(name)
         shutil.copy(empty_database, folder)
-        share(
-            write_jsonl(folder / "in.jsonl", documents(DOCUMENTS)), locate("s3://bucket/in/a.jsonl")
-        )
+        for path in write_pieces(folder / "in", documents(DOCUMENTS), 4):
+            share(path, locate(f"s3://bucket/in/{path.name}"))
         with mlflow_server(folder, tracking) as uri:
             environment = os.environ | {
                 "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
@@ -83,6 +82,8 @@ def test_a_submitted_workflow_runs_on_both_nodes_with_all_data_on_s3(cluster):
     assert "register: models:/search-cbow/1" in log
     assert wordvec.load("s3://bucket/job/vectors").model.manifest.metrics["merge_bytes"] > 0
     assert has_every_document_once("s3://bucket/job/vectors")
+    summary = json.loads(locate("s3://bucket/job/report/manifest.json").read_bytes())["summary"]
+    assert [stage["nodes"] for stage in summary["stages"] if "nodes" in stage] == [2, 2]
 
 
 def test_submit_gives_the_jobs_mistake_and_status(cluster):
@@ -93,6 +94,12 @@ def test_submit_gives_the_jobs_mistake_and_status(cluster):
     code, _, log = cluster.run(*command, "--address", cluster.dashboard, RAY_AUTH_TOKEN="wrong")
     assert code == 2
     assert "RAY_AUTH_TOKEN" in log
+
+
+def test_submit_can_detach(cluster):
+    command = ("submit", CPU, "input=s3://bucket/absent", "workdir=s3://bucket/job", "--detach")
+    code, job, _ = cluster.run(*command, "--address", cluster.dashboard)
+    assert (code, job["status"]) == (0, "SUBMITTED")
 
 
 def test_check_tries_the_storage_mlflow_and_every_worker(cluster):

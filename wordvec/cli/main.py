@@ -4,7 +4,6 @@ import json
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import redirect_stdout
 from importlib import import_module
 from io import TextIOWrapper
 
@@ -56,12 +55,12 @@ def _run(words: list[str]) -> int:
     action = declare(parser)
     parser.add_argument("--json", action="store_true", help="Print one JSON summary.")
     args = parser.parse(words[length:])
-    with redirect_stdout(sys.stderr):  # Ray prints its cluster's events
-        result = action(args)
+    out, sys.stdout = sys.stdout, sys.stderr  # Ray prints its cluster's events until the very end
+    result = action(args)
     if args.json:
-        print(json.dumps(result.summary, ensure_ascii=False, default=str))
+        print(json.dumps(result.summary, ensure_ascii=False, default=str), file=out, flush=True)
     elif result.lines:
-        print("\n".join(result.lines))
+        print("\n".join(result.lines), file=out, flush=True)
     return int(result.exit_code)
 
 
@@ -71,7 +70,7 @@ def main(words: Sequence[str] | None = None) -> int:
     try:
         return _run(list(sys.argv[1:] if words is None else words))
     except BrokenPipeError:  # such as `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         return 0
     except (UserError, OSError) as error:
         print(f"wordvec: {error}", file=sys.stderr)

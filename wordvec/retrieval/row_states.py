@@ -82,9 +82,10 @@ class RowStates:
 
         first, values = len(self), {n: of_named(c) for n, c in documents.extra.items()}
         lines, own_ids = of_named(documents.lines), documents.ids is not None
-        states = self._add(path, lines, of_named(ids), of_named(digests), values, own_ids)
+        names = of_named(ids)
+        states = self._add(path, lines, names, of_named(digests), values, own_ids)
         waiting = np.flatnonzero(states == REJECTED).tolist()
-        return [(first + at, named[at], ids[named[at]]) for at in waiting]
+        return [(first + at, named[at], names[at]) for at in waiting]
 
     def _add(
         self,

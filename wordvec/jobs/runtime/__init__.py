@@ -49,9 +49,10 @@ def log_to(path: Path) -> None:
 
 def keep_logs() -> Path | None:
     """After an unforeseen failure: leave Ray's logs in place, and say where."""
-    if _state.private:
-        _state.private.keeps_folder = True
-    return _state.private and _state.private.folder
+    if _state.private is None:
+        return None
+    _state.private.keeps_folder = True
+    return _state.private.folder
 
 
 def scratch() -> Path:

@@ -75,9 +75,9 @@ class PrivateRay:
                     break
                 time.sleep(0.03)
 
-        changes = dict.fromkeys(_LEFT_OUT, DEFAULT) | {"start_raylet": start_raylet}
+        changes: dict[str, Any] = dict.fromkeys(_LEFT_OUT, DEFAULT)
         with (
-            patch.multiple("ray._private.node.Node", **changes),
+            patch.multiple("ray._private.node.Node", start_raylet=start_raylet, **changes),
             patch(_AGENTS_PYTHON, return_value=python),
             patch("ray._private.utils.get_dashboard_dependency_error"),  # makes its agent minimal
         ):
@@ -98,4 +98,5 @@ class PrivateRay:
             self._server.communicate(b"stop")
         if not self.keeps_folder:
             shutil.rmtree(self.folder, ignore_errors=True)
-        gc.freeze()  # or Python's last collection walks all that Ray imported
+        if "triton" not in sys.modules:  # it would report its objects as leaked
+            gc.freeze()  # spares a last collection of all that Ray imported

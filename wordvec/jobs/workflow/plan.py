@@ -55,7 +55,7 @@ class Plan:
             workdir,
             store,
             files,
-            evaluation=workflow.evaluate and Evaluation(workflow.evaluate),
+            evaluation=Evaluation(workflow.evaluate) if workflow.evaluate else None,
             gate_set=read_retrieval_set(locate(nightly.retrieval))
             if nightly and nightly.retrieval
             else None,
