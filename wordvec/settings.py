@@ -1,5 +1,7 @@
 """The base of all settings: one frozen record gives the YAML keys, the flags and their docs."""
 
+import re
+import reprlib
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
@@ -15,8 +17,12 @@ def _listed(value: Any) -> Any:
 Strings = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 """A list of strings, which may be written as a single one."""
 
-NAME = r"^\w[\w.\-]*$"
-"""What a workflow or a registered model may be called."""
+
+def checked_name(name: str) -> str:
+    """What a workflow or a registered model may be called."""
+    if not re.fullmatch(r"\w[\w.\-]*", name):
+        raise UserError(f"a name holds letters, digits, dots, dashes and underscores, not {name!r}")
+    return name
 
 
 class Settings(BaseModel):
@@ -52,5 +58,5 @@ class Settings(BaseModel):
             where = ".".join(map(str, first["loc"]))
             message = first["msg"].removeprefix("Value error, ")
             if first["type"] not in {"value_error", "missing"}:
-                message += f", not {first['input']!r}"
+                message += f", not {reprlib.repr(first['input'])}"
             raise UserError(f"{where}: {message}" if where else message) from None

@@ -1,7 +1,11 @@
 import numpy as np
 import pytest
 
-from wordvec.evaluation.gate import decide
+import wordvec
+from tests.support import documents
+from wordvec.corpus.subset import document_hashes
+from wordvec.evaluation.gate import decide, held_out_set, judge
+from wordvec.evaluation.retrieval import RetrievalSet
 from wordvec.evaluation.settings import GateSettings
 
 
@@ -36,5 +40,31 @@ def test_an_equally_good_candidate_is_seldom_promoted_by_luck():
         (0.3, -0.2, False, True),
     ],
 )
-def test_each_language_is_judged_apart(gain, chinese_gain, promote, clearly_worse):
+def test_a_promotion_needs_a_gain_and_no_loss_in_any_language(
+    gain, chinese_gain, promote, clearly_worse
+):
     assert verdict(40_000, gain, chinese_gain=chinese_gain)[1:3] == (promote, clearly_worse)
+
+
+class Deaf:
+    """A model that has forgotten one language."""
+
+    def __init__(self, model, is_lost):
+        self.encode = lambda texts: model.encode("" if is_lost(t) else t for t in texts)
+
+
+def test_the_gate_judges_each_language_apart(cbow):
+    texts = [row["text"] for row in documents(200)]
+    data = RetrievalSet(texts, texts, [{row: 1.0} for row in range(200)])
+    model = wordvec.load(cbow.folder)
+    english, chinese = Deaf(model, lambda t: not t.isascii()), Deaf(model, str.isascii)
+    assert judge(model, english, data, GateSettings())[1:3] == (True, False)
+    assert judge(model, model, data, GateSettings())[1:3] == (False, False)
+    assert judge(english, chinese, data, GateSettings())[1:3] == (False, True)
+
+
+def test_the_gate_promotes_nothing_that_it_cannot_measure(cbow, corpus):
+    model, data = wordvec.load(cbow.folder), held_out_set(corpus, document_hashes(corpus)[:100])
+    verdict = judge(model, Deaf(model, bool), data, GateSettings())
+    assert not verdict.promote
+    assert "cannot be measured" in verdict.reason

@@ -5,11 +5,9 @@ import pytest
 
 import wordvec
 from tests.support import TOPICS, documents, sentence, write_jsonl
-from wordvec.corpus.subset import document_hashes
 from wordvec.evaluation.files import read_scored_pairs
-from wordvec.evaluation.gate import held_out_set, judge
 from wordvec.evaluation.retrieval import RetrievalSet, per_query
-from wordvec.evaluation.settings import GateSettings
+from wordvec.evaluation.tagging import read_tagged
 
 
 def test_analogies_and_similarities_on_vectors_with_known_answers(cli, tmp_path):
@@ -28,6 +26,26 @@ def test_analogies_and_similarities_on_vectors_with_known_answers(cli, tmp_path)
 def test_pairs_saved_by_a_spreadsheet_read_like_clean_ones(tmp_path):
     (tmp_path / "s.csv").write_bytes(b"\xef\xbb\xbfRatings;;\r\nw1;w2;score\r\na;b;7,5\r\n;;\r\n")
     assert read_scored_pairs(tmp_path / "s.csv") == [("a", "b", 7.5)]
+
+
+@pytest.mark.parametrize("score", ["n/a", "", "NaN"])
+def test_a_broken_first_pair_is_not_taken_for_the_header(tmp_path, score):
+    (tmp_path / "s.tsv").write_text(f"w1\tw2\tscore\na\tb\t{score}\nc\td\t６．５\n")
+    with pytest.raises(wordvec.UserError, match="line 2"):
+        read_scored_pairs(tmp_path / "s.tsv")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '"\tQ\n#\t#\n\nGo\tV\n',
+        '" Q\r\n# #\r\n \r\nGo V',
+        'Our tags\n\n# sentence 1\n""""\t"Q"\n"#"\t"#"\n\t\n"Go"\t"V"\n',
+    ],
+)
+def test_tagged_sentences_read_alike_however_they_were_saved(tmp_path, content):
+    (tmp_path / "tags").write_text(content)
+    assert read_tagged(tmp_path / "tags") == [[('"', "Q"), ("#", "#")], [("Go", "V")]]
 
 
 def test_ranking_measures_match_a_worked_example():
@@ -78,27 +96,3 @@ def test_probes_show_what_context_buys(cli, cbow, elmo, tmp_path):
     )
     for test in ("senses/s", "tagging/tags", "wic/w"):
         assert with_context[test]["mix"] > without[test]["layer_0"] + 0.15, test
-
-
-class Deaf:
-    """A model that has forgotten one language."""
-
-    def __init__(self, model, is_lost):
-        self.encode = lambda texts: model.encode("" if is_lost(t) else t for t in texts)
-
-
-def test_the_gate_judges_each_language_apart(cbow):
-    texts = [row["text"] for row in documents(200)]
-    data = RetrievalSet(texts, texts, [{row: 1.0} for row in range(200)])
-    model = wordvec.load(cbow.folder)
-    english, chinese = Deaf(model, lambda t: not t.isascii()), Deaf(model, str.isascii)
-    assert judge(model, english, data, GateSettings())[1:3] == (True, False)
-    assert judge(model, model, data, GateSettings())[1:3] == (False, False)
-    assert judge(english, chinese, data, GateSettings())[1:3] == (False, True)
-
-
-def test_the_gate_promotes_nothing_that_it_cannot_measure(cbow, corpus):
-    model, data = wordvec.load(cbow.folder), held_out_set(corpus, document_hashes(corpus)[:100])
-    verdict = judge(model, Deaf(model, bool), data, GateSettings())
-    assert not verdict.promote
-    assert "cannot be measured" in verdict.reason

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support import ROOT
+from wordvec.errors import UserError
 from wordvec.jobs.workflow.file import read_workflow
 
 
@@ -18,3 +19,19 @@ def test_text_stays_text_and_arguments_override_the_file(tmp_path):
     assert (workflow.name, workflow.input, workflow.workdir) == ("007", ("no",), "a: b #c")
     assert (workflow.cbow.min_count, workflow.embed.keep) == (2, ("title", "url"))
     assert (workflow.elmo.size, workflow.tune) == ("tiny", None)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "input: " + "[" * 5000 + "]" * 5000,
+        "cbow:\n  dim:\n    a0: &a0 {x: 1}\n"
+        + "".join(f"    a{n + 1}: &a{n + 1} {{x: *a{n}, y: *a{n}}}\n" for n in range(60)),
+    ],
+    ids=["brackets", "aliases"],
+)
+def test_endless_nesting_is_refused_in_a_short_message(tmp_path, text):
+    (tmp_path / "w.yaml").write_text(text)
+    with pytest.raises(UserError) as refusal:
+        read_workflow(tmp_path / "w.yaml")
+    assert len(str(refusal.value)) < 3000

@@ -91,6 +91,12 @@ def test_duplicate_ids_need_a_version_column(embed, tmp_path):
     assert [(row["id"], row["text"]) for row in rows_of(collection.folder)] == [("a", "soup")]
 
 
+@pytest.mark.parametrize("later", ["2026/3/14 8:05", "2026年3月14日", "2026-03-14T00:00:00Z"])
+def test_a_version_may_be_any_date_that_starts_with_its_year(embed, later):
+    rows = [{"id": "a", "text": "soup", "v": later}, {"id": "a", "text": "ship", "v": "2026-03-09"}]
+    assert rows_of(embed(rows, version_column="v", keep="text").folder)[0]["text"] == "soup"
+
+
 def test_without_ids_repeats_collapse_and_are_counted(embed):
     counts = embed([{"text": "ship"}, {"text": "soup"}, {"text": "ship"}]).manifest.counts
     assert (counts.input_rows, counts.rows, counts.repeats) == (3, 2, 1)

@@ -117,6 +117,12 @@ def test_a_folder_brings_its_visible_files(tmp_path):
     assert rows(tmp_path, document="file") == [("my notes/a [1].txt", "some\nwords")]
 
 
+def test_a_link_back_to_its_own_folder_brings_no_file_twice(tmp_path):
+    (tmp_path / "a.txt").write_text("ship")
+    (tmp_path / "loop").symlink_to(tmp_path)
+    assert len(find_sources([str(tmp_path)], ReadSettings()).files) == 1
+
+
 def test_a_new_file_leaves_the_other_packs_as_they_are(tmp_path):
     def packs():
         files = find_sources([str(tmp_path)], ReadSettings()).files

@@ -1,6 +1,5 @@
 """The commands that run one job on Ray."""
 
-import re
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
@@ -8,9 +7,8 @@ from wordvec.cbow.settings import CbowSettings
 from wordvec.cli.flags import Parser, add_flags, settings_of
 from wordvec.cli.results import MODEL_HELP, Action, Result
 from wordvec.elmo.settings import ElmoSettings
-from wordvec.errors import UserError
 from wordvec.retrieval.settings import EmbedSettings, TuneSettings
-from wordvec.settings import NAME
+from wordvec.settings import checked_name
 from wordvec.storage.paths import locate
 from wordvec.text.settings import ReadSettings, TokenizerSettings
 
@@ -19,15 +17,9 @@ if TYPE_CHECKING:
     from wordvec.training.model_folder import ModelFolder
 
 
-def _name(text: str) -> str:
-    if not re.match(NAME, text):
-        raise UserError("--register: a name holds letters, digits, dots, dashes and underscores.")
-    return text
-
-
 def add_register(parser: Parser) -> None:
     text = "Log to MLflow, and register the model under this name."
-    parser.add_argument("--register", metavar="NAME", type=_name, help=text)
+    parser.add_argument("--register", metavar="NAME", type=checked_name, help=text)
 
 
 def add_out(parser: Parser, what: str) -> None:

@@ -58,7 +58,8 @@ def _run(words: list[str]) -> int:
     out, sys.stdout = sys.stdout, sys.stderr  # Ray prints its cluster's events until the very end
     result = action(args)
     if args.json:
-        print(json.dumps(result.summary, ensure_ascii=False, default=str), file=out, flush=True)
+        escaped = not out.encoding.lower().startswith("utf")
+        print(json.dumps(result.summary, ensure_ascii=escaped, default=str), file=out, flush=True)
     elif result.lines:
         print("\n".join(result.lines), file=out, flush=True)
     return int(result.exit_code)

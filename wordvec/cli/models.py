@@ -102,6 +102,6 @@ def import_command(parser: Parser) -> Action:
         model = import_model(args.path, args.out, settings_of(args, ImportSettings))
         manifest = model.manifest
         facts = {"kind": manifest.kind, "model_id": manifest.id, "metrics": manifest.metrics}
-        return made(args, model, stage.end("done", f"a {manifest.kind} model", **facts))
+        return made(args, model, stage.end("done", f"a model of kind {manifest.kind}", **facts))
 
     return action

@@ -1,6 +1,7 @@
 """The small tables and record files that evaluation sets come in."""
 
 import csv
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeVar
@@ -9,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from wordvec.errors import UserError
 from wordvec.text.streams import read_lines
+from wordvec.text.tokenizer import normalize
 
 R = TypeVar("R", bound=BaseModel)
 
@@ -37,17 +39,27 @@ def read_rows(path: Path, width: int) -> Iterator[tuple[int, list[str]]]:
         yield number, [field.strip() for field in fields if field.strip()]
 
 
+def _score(fields: list[str]) -> float | None:
+    try:
+        score = float(normalize(fields[2]).replace(",", "."))
+    except (IndexError, ValueError):
+        return None
+    return score if math.isfinite(score) else None
+
+
 def read_scored_pairs(path: Path) -> list[tuple[str, str, float]]:
-    """Rows of two names and a number. Lines above the first such row are a title or a header."""
-    pairs: list[tuple[str, str, float]] = []
-    for number, fields in read_rows(path, 3):
-        try:
-            pairs.append((fields[0], fields[1], float(fields[2].replace(",", "."))))
-        except (IndexError, ValueError):
-            if pairs:
-                raise UserError(f"{path}, line {number}: expected two names and a score.") from None
-    if not pairs:
-        raise UserError(f"{path} has no line with two names and a score.")
+    """Rows of two names and a number, below any title and one header."""
+    rows = list(read_rows(path, 3))
+    first = next((at for at, (_, fields) in enumerate(rows) if _score(fields) is not None), None)
+    if first is None:
+        raise UserError(f"{path} has no line with two names and then a score.")
+    # The header is as wide as the rows, and what follows it is a row, if perhaps a broken one.
+    below = (at + 1 for at in range(first) if len(rows[at][1]) == len(rows[first][1]))
+    pairs = []
+    for number, fields in rows[next(below, first) :]:
+        if (score := _score(fields)) is None:
+            raise UserError(f"{path}, line {number}: expected two names and a score.")
+        pairs.append((fields[0], fields[1], score))
     return pairs
 
 

@@ -1,6 +1,6 @@
 """Tagging: how much syntax, such as parts of speech, a layer holds."""
 
-from itertools import groupby
+from itertools import dropwhile, groupby
 from pathlib import Path
 
 import numpy as np
@@ -13,13 +13,24 @@ from wordvec.text.streams import read_lines
 Tagged = list[list[tuple[str, str]]]
 
 
+def _fields(line: str, *, tabbed: bool) -> list[str]:
+    """A token may be a quotation mark, so only a line that is quoted throughout loses them."""
+    fields = [field.strip() for field in line.split("\t" if tabbed else None) if field.strip()]
+    quoted = all(len(field) > 2 and field[0] == field[-1] == '"' for field in fields)
+    return [field[1:-1].replace('""', '"') for field in fields] if quoted else fields
+
+
 def read_tagged(path: Path) -> Tagged:
-    rows = [(number, line.split()) for number, line in enumerate(read_lines(path), 1)]
+    """If tabs separate the fields, a title above them and comments among them are passed over."""
+    lines = read_lines(path)
+    tabbed = 2 * sum("\t" in line for line in lines) >= sum(map(bool, lines))
+    rows = [(number, _fields(line, tabbed=tabbed)) for number, line in enumerate(lines, 1)]
+    if tabbed:
+        rows = list(dropwhile(lambda row: len(row[1]) < 2, rows))
+        rows = [(n, fields) for n, fields in rows if len(fields) != 1 or fields[0][0] != "#"]
     for number, fields in rows:
         if len(fields) == 1:
-            raise UserError(
-                f"{path}, line {number}: expected a token and its tag, with white space between."
-            )
+            raise UserError(f"{path}, line {number}: expected a token, a tab or space, and a tag.")
     groups = groupby((fields for _, fields in rows), key=bool)
     sentences = [[(fields[0], fields[1]) for fields in group] for filled, group in groups if filled]
     if not sentences:

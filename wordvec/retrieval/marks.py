@@ -1,5 +1,6 @@
 """The values of `--version-column` and `--deleted-column`, however a file spells them."""
 
+import re
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal, InvalidOperation
 from typing import Any
@@ -7,6 +8,9 @@ from typing import Any
 import pyarrow as pa
 
 VERSION_TYPE = pa.decimal128(38, 9)
+
+_YEAR_FIRST = re.compile(r"^(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?(?: (\d\d?)(?=:))?")
+"""As in 2026/3/14 8:05, which is how a Chinese spreadsheet saves a date."""
 
 _TRUTH = {
     **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True),
@@ -27,8 +31,14 @@ def is_deleted(value: Any) -> bool:
     return truth is not False
 
 
+def _padded(date: re.Match[str]) -> str:
+    year, month, day, hour = date.groups()
+    return f"{year}-{month:0>2}-{day:0>2}" + (f" {hour:0>2}" if hour else "")
+
+
 def _moment(value: Any) -> datetime:
-    moment = value if isinstance(value, datetime) else datetime.fromisoformat(str(value).strip())
+    text = _YEAR_FIRST.sub(_padded, str(value).strip())
+    moment = value if isinstance(value, datetime) else datetime.fromisoformat(text)
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
@@ -48,5 +58,5 @@ def version_of(value: Any) -> Decimal:
         )
     except ValueError:
         raise ValueError(
-            f"the version column holds {value!r}, not a number or an ISO date"
+            f"the version column holds {value!r}, not a number or a date like 2026-03-14"
         ) from None

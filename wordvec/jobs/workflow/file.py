@@ -29,6 +29,8 @@ class _Loader(yaml.BaseLoader):
 def _parse(text: str, where: object) -> Any:
     try:
         return yaml.load(text, _Loader)
+    except RecursionError:
+        raise UserError(f"{where} is nested too deeply to be a workflow.") from None
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark else ""
@@ -48,10 +50,8 @@ def _override(values: dict[str, Any], argument: str) -> None:
     values[name] = _parse(text, key) if text.startswith(("[", "{")) else text
 
 
-def _without_empty(values: Any) -> Any:
-    if not isinstance(values, dict):
-        return values
-    return {key: _without_empty(v) for key, v in values.items() if v not in ("", *_NOTHING)}
+def _without_empty(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value not in ("", *_NOTHING)}
 
 
 def read_workflow(path: Path, overrides: Sequence[str] = ()) -> Workflow:
@@ -65,4 +65,6 @@ def read_workflow(path: Path, overrides: Sequence[str] = ()) -> Workflow:
             values[section] = {}
         elif values[section] in ("false", "off"):
             del values[section]
+        elif isinstance(values[section], dict):
+            values[section] = _without_empty(values[section])
     return Workflow.parse(_without_empty(values))

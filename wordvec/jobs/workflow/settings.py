@@ -1,14 +1,14 @@
 """The keys of a workflow file."""
 
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from wordvec.cbow.settings import CbowSettings
 from wordvec.elmo.settings import ElmoSettings
 from wordvec.evaluation.settings import EvaluateSettings, GateSettings
 from wordvec.retrieval.settings import EmbedSettings, SearchSettings, TuneSettings
-from wordvec.settings import NAME, Settings, Strings
+from wordvec.settings import Settings, Strings, checked_name
 from wordvec.text.settings import ReadSettings, TokenizerSettings
 
 
@@ -38,7 +38,7 @@ class NightlySettings(GateSettings):
 class Workflow(Settings):
     """A stage runs if its section is there."""
 
-    name: str = Field("wordvec", pattern=NAME)
+    name: Annotated[str, AfterValidator(checked_name)] = "wordvec"
     """The MLflow experiment. Models are registered as `NAME-cbow` and `NAME-elmo`."""
     workdir: str | None = None
     """The folder or `s3://` prefix for all results. Default: `runs/NAME`."""
