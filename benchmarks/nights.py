@@ -1,20 +1,20 @@
 """Seven nights of additions, edits and deletions on Cranfield and slices of en.txt.
 
-The fifth brings garbage. The gate judges on half the queries, and this reports on the others.
-Everything runs in one process, so the seconds leave out Ray's start.
+The fifth brings garbage. The gate judges on half the queries, and never sees the others.
 """
 
 import json
 import random
 import shutil
-import time
+from pathlib import Path
 
 import wordvec as api
-from benchmarks.harness import arguments, print_table
+from benchmarks.harness import arguments, print_table, wordvec
 from wordvec.evaluation.retrieval import cosine_scorer, per_query, read_retrieval_set
 from wordvec.jobs.workflow.run import run_workflow
 from wordvec.jobs.workflow.settings import Workflow
 
+NIGHTLY = Path(__file__).parents[1] / "workflows" / "nightly.yaml"
 NIGHTS, GARBAGE_NIGHT, SLICE = 7, 4, 500
 
 
@@ -43,7 +43,7 @@ def garbage(rng, texts):
 
 
 def week(args, lines):
-    work, rng, source = args.work, random.Random(0), args.sets / "retrieval" / "cranfield"
+    work, rng, source = args.work, random.Random(args.seed), args.sets / "retrieval" / "cranfield"
     data = read_retrieval_set(source)
     write_gate_set(source, work / "gate")
     waiting = rng.sample(range(len(data.documents)), len(data.documents))
@@ -52,7 +52,8 @@ def week(args, lines):
 
     def quality(folder):
         vectors = map(api.load(folder).encode, (data.documents, data.queries))
-        return per_query(cosine_scorer(*vectors), data)[1::2, 0].mean()
+        scores = per_query(cosine_scorer(*vectors), data)[:, 0]
+        return {"gate's": scores[::2].mean(), "others": scores[1::2].mean(), "all": scores.mean()}
 
     for night in range(NIGHTS):
         known = [id_ for id_ in clean if id_.startswith("en")]
@@ -72,38 +73,42 @@ def week(args, lines):
         index = {id_: row for id_, row in index.items() if id_ not in gone}
         index |= {row["id"]: row for row in upserts.to_table().to_pylist()}
         rows = api.read_vectors(work / "nightly/vectors").to_table().to_pylist()
-        table[f"night {night + 1}"] = {
-            "nDCG@10": quality(work / "nightly/vectors"),
+        table[f"night {night + 1}"] = quality(work / "nightly/vectors") | {
             "promoted": str(gate["promoted"]),
             "kept out": gate["kept_out"],
             "index equal": str(index == {row["id"]: row for row in rows}),
         }
     run(work / "scratch", work / "in" / "clean.jsonl", tune={})
-    print_table(table | {"from scratch": {"nDCG@10": quality(work / "scratch/cbow-tuned")}})
+    print_table(table | {"from scratch": quality(work / "scratch/cbow-tuned")})
 
 
-def cost(args, lines):
-    """All of en.txt, of which the last 5% arrive on the second night."""
-    source, cut, table = args.work / "text", len(lines) * 95 // 100, {}
-    source.mkdir()
+def cost(args, lines, copies):
+    """Copies of en.txt that differ in each line. The last 5% arrive on the second night."""
+    work, cut, table = args.work / f"cost{copies}", len(lines) * 95 // 100, {}
+    (work / "in").mkdir(parents=True)
     for name, part in {"full": lines[:cut], "5% new": lines[cut:]}.items():
-        (source / f"{name}.txt").write_text("\n".join(part))
-        began = time.perf_counter()
-        stages = run(args.work / "cost", source, embed={}, nightly={})
-        table[name] = {stage: summary["seconds"] for stage, summary in stages.items()} | {
-            "of which training": stages["train cbow"]["training_seconds"],
-            "in all": time.perf_counter() - began,
-        }
+        with (work / "in" / f"{name}.txt").open("w") as out:
+            out.writelines(f"{line} {copy}\n" for copy in range(copies) for line in part)
+        words = [NIGHTLY, f"input={work / 'in'}", f"workdir={work}", "tune=off", "evaluate=off"]
+        summary = wordvec("run", *words)
+        seconds = {stage["stage"]: stage["seconds"] for stage in summary["stages"]}
+        learning = seconds["prepare"] + seconds["select"] + seconds["train cbow"]
+        table[f"{copies} x, {name}"] = seconds | {"first three": learning, "all": summary["wall"]}
     print_table(table)
 
 
 def main():
-    args = arguments(__doc__).parse_args()
+    parser = arguments(__doc__)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--cost", type=int, nargs="+", help="time a night on these copies instead")
+    args = parser.parse_args()
     args.work = args.work.absolute() / "nights"
     shutil.rmtree(args.work, ignore_errors=True)
     lines = (args.corpora / "en.txt").read_text().split("\n")
-    week(args, lines)
-    cost(args, lines)
+    if not args.cost:
+        week(args, lines)
+    for copies in args.cost or ():
+        cost(args, lines, copies)
 
 
 if __name__ == "__main__":

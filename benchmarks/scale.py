@@ -3,6 +3,7 @@
 Memory is the most that any one process of the command allocated, without mapped files.
 """
 
+import gc
 import re
 import shutil
 import threading
@@ -10,6 +11,7 @@ from contextlib import suppress
 
 import psutil
 
+import wordvec as api
 from benchmarks.harness import THREADS, arguments, print_table, timed, wordvec
 from wordvec.corpus.build import PrepareTask
 from wordvec.text.settings import ReadSettings
@@ -50,38 +52,35 @@ def write_inputs(text, work):
         (folder / f"{number}.txt").write_text("\n".join(lines[number::FILES]))
 
 
-def stages(source, out, wanted):
-    corpus, cbow = out / "corpus", out / "cbow"
+def stages(source, out, wanted, limit=()):
+    corpus, cbow, budget = out / "corpus", out / "cbow", ["--max-minutes", 0.1, *limit]
     commands = {
         "prepare": ["prepare", source, "--out", corpus],
-        "train cbow": [
-            "train",
-            "cbow",
-            corpus,
-            "--out",
-            cbow,
-            "--epochs",
-            1,
-            "--max-vocab",
-            VOCABULARY,
-        ],
-        "tune": ["tune", cbow, corpus, "--out", out / "tuned", "--max-minutes", 0.1],
-        "train elmo": ["train", "elmo", corpus, "--out", out / "elmo", "--max-minutes", 0.1],
+        "train cbow": ["train", "cbow", corpus, "--out", cbow, "--epochs", 1, *limit],
+        "tune": ["tune", cbow, corpus, "--out", out / "tuned", *budget],
+        "train elmo": ["train", "elmo", corpus, "--out", out / "elmo", *budget],
         "embed": ["embed", cbow, source, "--out", out / "vectors"],
     }
     return {
         name: "{:.0f} s, {:,.0f} MB".format(*with_memory(*words))
         for name, words in commands.items()
         if name in wanted
-    }
+    } | {"words": len(api.load(cbow)) if "train cbow" in wanted else ""}
 
 
 def one_core(path, work, peer):
-    reading, lines = ReadSettings(), path.read_text()[:1_500_000].split("\n")
+    """The best of three turns each. Like a task of `prepare`, both run without the collector."""
+    reading, lines = ReadSettings(), path.read_text()[:3_000_000].split("\n")[::2]
     pieces = plan_tasks(find_sources([str(path)], reading).files, reading)
-    seconds = timed(lambda: [PrepareTask(work, p, reading, Tokenizer())() for p in pieces])
-    ours, _ = path.stat().st_size / seconds / 1e6, peer(lines[0])
-    theirs = len("\n".join(lines).encode()) / timed(lambda: list(map(peer, lines))) / 1e6
+    tasks = [PrepareTask(work, p, reading, Tokenizer()) for p in pieces]
+    gc.disable()
+    turns = [
+        (timed(lambda: [task() for task in tasks]), timed(lambda: list(map(peer, lines))))
+        for _ in range(3)
+    ]
+    gc.enable()
+    sizes = path.stat().st_size, len("\n".join(lines).encode())
+    ours, theirs = (size / min(seconds) / 1e6 for size, *seconds in zip(sizes, *turns, strict=True))
     return {"wordvec MB/s": ours, "peer MB/s": theirs, "ratio": ours / theirs}
 
 
@@ -103,12 +102,16 @@ def main():
         "files": work / "files",
     }
     print(f"{THREADS} cores")
-    print_table(
-        {
-            name: stages(source, work / f"out {name}", args.stages)
-            for name, source in sources.items()
-        }
+    table = {
+        name: stages(path, work / f"out {name}", args.stages) for name, path in sources.items()
+    }
+    table[f"ten times, {VOCABULARY:,} words"] = stages(
+        sources["ten times"],
+        work / "out ten times",
+        {*args.stages} - {"prepare", "embed"},
+        ["--max-vocab", VOCABULARY],
     )
+    print_table(table)
 
 
 if __name__ == "__main__":

@@ -150,8 +150,10 @@ class ContrastiveLearner(Stepper):
             zip(batches, self.group.sum(*map(len, batches)), strict=True)
         ):
             schedule = warm_then_fall(round_.fraction((step + 0.5) / len(batches)))
-            total += self.step(self._batch(text, chosen, round_.rng), count, schedule)
-        return Loss(total.item(), len(usable) * self._passes)
+            loss = self.step(self._batch(text, chosen, round_.rng), count, schedule)
+            if step < steps:  # later passes would show how well the round is memorised
+                total += loss
+        return Loss(total.item(), len(usable))
 
     def _look_up(self, rows: Windows) -> _Text:
         types, positions, ids = self._lookup.resolve(rows.tokens)

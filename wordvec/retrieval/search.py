@@ -31,7 +31,8 @@ class Hit(NamedTuple):
         """The start of the kept columns' text, on one line."""
         kept = (value for name, value in self.columns.items() if name not in OWN_COLUMNS)
         text = " | ".join(str(value)[:400] for value in kept if value is not None)
-        return " ".join(text.split())[:_EXCERPT]
+        line = " ".join(text.split())
+        return line if len(line) <= _EXCERPT else f"{line[:_EXCERPT]}…"
 
     def as_json(self) -> dict[str, Any]:
         return {"id": self.id} | self.columns | {"score": self.score}

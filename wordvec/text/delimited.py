@@ -67,7 +67,7 @@ def _rows(lines: Iterator[str], delimiter: str, number: int, width: int) -> Iter
             fields = taken[0].rstrip("\n").split("\t") if delimiter == "\t" else None
         if fields is None:
             yield number, "a quote is not closed or not doubled"
-        elif any(field.strip() for field in fields[width:]):
+        elif len(fields) > width and "".join(fields[width:]).strip():
             yield number, f"{len(fields)} fields under a header of {width}"
         elif any(fields):
             yield number, fields

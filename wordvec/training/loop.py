@@ -75,7 +75,8 @@ def train(
     largest = min(
         learner.round_tokens, max(learner.step_tokens, total // (_FEWEST_ROUNDS * group.size))
     )
-    starts = range(progress.tokens, total, largest * group.size)
+    rounds = math.ceil(total / (largest * group.size))  # equal ones: a tiny last one would be noise
+    starts = range(progress.tokens, total, math.ceil(total / rounds))
 
     def share(start: int, rank: int) -> tuple[int, int]:
         tokens = min(starts.step, total - start)

@@ -1,6 +1,7 @@
 """A run's report: one HTML file that needs no other, and no script."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 from wordvec.cbow.vectors import WordVectors, unit_length
 from wordvec.corpus.corpus import Corpus
 from wordvec.corpus.sample import window_texts
+from wordvec.evaluation.report import Report
 from wordvec.jobs.display import duration
 from wordvec.jobs.workflow.answers import Answers
 from wordvec.jobs.workflow.steps import Steps
@@ -18,6 +20,7 @@ from wordvec.retrieval.models import open_embedder
 from wordvec.storage.tables import open_parquet
 
 _MAP_WORDS, _CONTEXTS, _REJECTS = 400, 6, 20
+_BASELINES = {"bm25", "tfidf", "lsa"}
 _MAP_WIDTH, _MAP_HEIGHT, _LETTER, _LINE = 860, 440, 7, 14
 
 
@@ -25,8 +28,8 @@ class Curve(NamedTuple):
     title: str
     points: str
     """For an SVG polyline in a box of 100 by 100."""
-    lowest: float
-    highest: float
+    first: float
+    last: float
     tokens: int
 
 
@@ -42,8 +45,29 @@ def _curves(steps: Steps) -> list[Curve]:
                 values = np.array([(point.tokens, point.loss) for point in stage.progress.curve])
                 points = " ".join(f"{100 * x:.2f},{100 - 100 * y:.2f}" for x, y in _scaled(values))
                 loss, tokens = values[:, 1], stage.progress.tokens
-                curves.append(Curve(f"{title} {kind}", points, loss.min(), loss.max(), tokens))
+                curves.append(Curve(f"{title} {kind}", points, loss[0], loss[-1], tokens))
     return curves
+
+
+def _evaluation(reports: Mapping[str, Report]) -> dict[str, dict[str, dict[str, float]]]:
+    """For each test: a row of measures for each model, and for each baseline that differs."""
+    tests: dict[str, dict[str, dict[str, float]]] = {}
+    for label, report in reports.items():
+        for test, results in report.results.items():
+            systems: dict[str, dict[str, float]] = {}
+            for name, value in results.items():
+                system, _, measure = name.rpartition("/")
+                systems.setdefault(system, {})[measure] = value
+            rows = tests.setdefault(test, {})
+            for system, measures in systems.items():
+                if system in {"", "model"}:
+                    rows[label] = measures
+                elif system not in _BASELINES or rows.setdefault(system, measures) != measures:
+                    rows[f"{label}, {system}"] = measures
+    return {
+        test: dict(sorted(rows.items(), key=lambda row: row[0] in _BASELINES))
+        for test, rows in tests.items()
+    }
 
 
 def _telling_words(embedder: Embedder) -> list[str]:
@@ -108,19 +132,16 @@ def render_page(steps: Steps, answers: Answers) -> str:
     words, neighbours = _telling_words(first := embedders[0]), answers.neighbours
     if isinstance(first, WordVectors) and not neighbours:
         neighbours = {word: first.most_similar(word, 8) for word in words[:80:10] if word in first}
-    evaluation: dict[str, dict[str, float]] = {}
-    for label, report in steps.reports.items():
-        for name, value in report.metrics.items():
-            evaluation.setdefault(name, {})[label] = value
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     template = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     return environment.from_string(template).render(
         name=steps.plan.workflow.name,
+        finished=datetime.now(UTC),
+        collection=steps.collection,
         stages=steps.summaries,
         duration=duration,
         curves=_curves(steps),
-        labels=list(steps.reports),
-        evaluation=evaluation,
+        evaluation=_evaluation(steps.reports),
         word_map=_word_map(first, words),
         neighbours=neighbours,
         contexts=_contexts(embedders[-1], steps.corpus, [*neighbours, *words])
