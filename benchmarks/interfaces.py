@@ -97,9 +97,12 @@ def main():
     }
     helps = {"--help": [], "train cbow --help": ["train", "cbow"]}
     table = {name: {"small": command(*words, "--help", repeats=5)} for name, words in helps.items()}
-    for size, inputs in sizes.items():
-        times = commands(inputs, args.sets, work / size) | workflows(inputs, work / size)
-        for name, seconds in (times | python(work / size)).items():
+    times = {
+        size: commands(inputs, args.sets, work / size) | workflows(inputs, work / size)
+        for size, inputs in sizes.items()
+    }
+    for size in sizes:  # last, as choosing a store changes the environment
+        for name, seconds in (times[size] | python(work / size)).items():
             table.setdefault(name, {})[size] = seconds
     print_table(table)
 

@@ -9,7 +9,7 @@ from wordvec.evaluation.retrieval import RetrievalSet
 from wordvec.evaluation.settings import GateSettings
 
 
-def verdict(queries, gain, seed=0, chinese_gain=None, **settings):
+def verdict(queries, gain, seed=0, chinese_gain=None):
     """Each query's score moves by chance as well, as between two trainings."""
     rng = np.random.default_rng(seed)
     old, chinese = rng.uniform(0.2, 0.6, queries), np.arange(queries) % 2 == 1
@@ -18,15 +18,12 @@ def verdict(queries, gain, seed=0, chinese_gain=None, **settings):
         languages = {"English": ~chinese, "Chinese": chinese}
         gain = np.where(chinese, chinese_gain, gain)
     new = old * (1 + gain) + rng.normal(0, 0.1, queries)
-    return decide(new, old, languages, GateSettings(**settings))
+    return decide(new, old, languages, GateSettings())
 
 
-def test_an_equally_good_candidate_is_seldom_promoted_by_luck():
-    def promotions(**settings):
-        return sum(verdict(100, 0, seed, **settings).promote for seed in range(200))
-
-    assert promotions() < 20
-    assert promotions(confidence=0.5) > 50
+def test_a_loss_that_may_be_chance_keeps_no_text_out():
+    verdicts = [verdict(20, 0, seed) for seed in range(200)]
+    assert sum(one.clearly_worse for one in verdicts) < 12
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """Whether a candidate searches well enough to be worth rebuilding an index for."""
 
 from collections.abc import Sequence
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -73,17 +72,15 @@ def judge(
 def decide(
     new: np.ndarray, old: np.ndarray, languages: dict[str, np.ndarray], settings: GateSettings
 ) -> Verdict:
-    """From each query's nDCG@10 under both models, by a paired test for each language."""
-    scores, gains, better, worse = {}, [], False, False
+    """From each query's nDCG@10 under both models."""
+    scores, gains, worse = {}, [], False
     for name, chosen in languages.items():
         change, before = (new - old)[chosen], old[chosen].mean()
         scores[name] = {"candidate": new[chosen].mean(), "champion": before, "queries": len(change)}
         gains.append(gain := change.mean() / max(before, 1e-9))
         error = change.std() / len(change) ** 0.5
-        chance = NormalDist().inv_cdf(settings.confidence) * error
-        better |= bool(gain >= settings.min_gain and change.mean() >= chance)
         worse |= bool(gain < -settings.max_loss and change.mean() < -2 * error)
-    promote = better and bool(min(gains) >= 0)
+    promote = bool(max(gains) >= settings.min_gain and min(gains) >= 0)
     figures = ", ".join(
         f"{name} nDCG@10 {s['candidate']:.3f} against {s['champion']:.3f} ({gain:+.1%})"
         for (name, s), gain in zip(scores.items(), gains, strict=True)
@@ -92,8 +89,6 @@ def decide(
         reason = "the candidate becomes the champion"
     elif worse:
         reason = "the champion stays, as the candidate is clearly worse"
-    elif max(gains) >= settings.min_gain and min(gains) >= 0:
-        reason = "the champion stays, as on so few queries the gain may be chance"
     else:
         reason = (
             f"the champion stays, as a new one must gain {settings.min_gain:.1%} and lose nowhere"

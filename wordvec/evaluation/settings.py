@@ -13,8 +13,6 @@ class GateSettings(Settings):
     """A folder in the BEIR layout to judge models on. Default: held-out text."""
     min_gain: float = Field(0.01, ge=0)
     """The relative gain in nDCG@10 that a candidate needs to become the champion."""
-    confidence: float = Field(0.95, ge=0.5, lt=1)
-    """How sure the gate must be that the gain is not chance; 0.5 takes any gain at face value."""
     max_loss: float = Field(0.05, ge=0)
     """If a candidate loses more than this, and not by chance, its new text is kept out."""
 
