@@ -14,7 +14,7 @@ from wordvec.elmo.products import product
 
 _MOST_TOKENS = {"cpu": 20_000, "cuda": 500_000}
 _USUAL_WORDS = 100_000  # with a larger softmax the sample shrinks, so that the time stays the same
-_LOGITS_AT_ONCE = {"cpu": 1 << 22, "cuda": 1 << 28}
+_BLOCK = {"cpu": (512, 2048), "cuda": (4096, 1 << 16)}  # on a CPU, its logits stay in the cache
 
 
 def _next_targets(targets: np.ndarray, sentences: Windows) -> np.ndarray:
@@ -26,14 +26,20 @@ def _next_targets(targets: np.ndarray, sentences: Windows) -> np.ndarray:
 
 def _surprise(hidden: Tensor, targets: Tensor, softmax: Tensor) -> np.ndarray:
     """Each direction's summed loss for (2, rows, projection) and (2, rows)."""
-    rows = max(64, _LOGITS_AT_ONCE[hidden.device.type] // (2 * len(softmax)))
-    total = np.zeros(2)
-    for h, t in zip(hidden.split(rows, 1), targets.split(rows, 1), strict=True):
-        logits = product(torch.nn.functional.pad(h, (0, 1), value=1).flatten(0, 1), softmax.T).view(
-            2, -1, len(softmax)
-        )
-        total -= logits.log_softmax(2).gather(2, t[..., None]).sum((1, 2)).cpu().numpy()
-    return total
+    rows, words = _BLOCK[hidden.device.type]
+    inputs = torch.nn.functional.pad(hidden, (0, 1), value=1).flatten(0, 1)
+    totals = [
+        torch.stack([_log_sum(product(h, w.T)) for w in softmax.split(words)]).logsumexp(0)
+        for h in inputs.split(rows)
+    ]
+    losses = torch.cat(totals) - (inputs * softmax[targets.flatten()]).sum(1)
+    return losses.view(2, -1).sum(1).cpu().numpy()
+
+
+def _log_sum(logits: Tensor) -> Tensor:
+    """`logsumexp` of each row, without its copies."""
+    highest = logits.amax(1)
+    return logits.sub_(highest[:, None]).exp_().sum(1).log_().add_(highest)
 
 
 @torch.no_grad()
