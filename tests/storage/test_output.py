@@ -3,6 +3,7 @@ import subprocess
 import sys
 from uuid import uuid4
 
+import numpy as np
 import pytest
 
 from wordvec.errors import UserError
@@ -11,6 +12,9 @@ from wordvec.storage.files import replacing, write_text
 from wordvec.storage.manifest import Manifest
 from wordvec.storage.output import writing
 from wordvec.storage.paths import locate
+from wordvec.storage.tensors import read_tensors, write_tensors
+from wordvec.text.settings import ReadSettings
+from wordvec.text.sources import find_sources
 
 OLD, NEW = "shards/part-0000000000000001.json", "shards/part-0000000000000002.json"
 
@@ -101,3 +105,36 @@ def test_a_newer_format_asks_for_an_upgrade(folder):
 def test_a_missing_bucket_is_named(s3_environment):
     with pytest.raises(UserError, match="s3://absent"):
         locate("s3://absent/corpus")
+
+
+def test_changed_bytes_in_a_models_weights_are_noticed(folder):
+    write_tensors(path := folder / "w.safetensors", {"a": np.arange(9.0), "none": np.zeros((0, 3))})
+    assert read_tensors(path)["a"].sum() == 36
+    path.write_bytes(path.read_bytes()[:-1] + b"x")
+    with pytest.raises(UserError, match=r"w\.safetensors is missing or damaged"):
+        read_tensors(path)
+
+
+def test_folders_and_globs_give_the_same_files_on_every_storage(folder):
+    for name in ("a b/one.txt", "a b/deep/two.txt", "a b/.hidden.txt", "three.txt"):
+        write_text(folder / name, name)
+
+    def found(pattern):
+        files = find_sources([f"{folder}/{pattern}"], ReadSettings()).files
+        return [(file.name, file.size, file.path.read_text()) for file in files]
+
+    assert found("a b") == [
+        ("deep/two.txt", 16, "a b/deep/two.txt"),
+        ("one.txt", 11, "a b/one.txt"),
+    ]
+    assert found("t*.txt") == found("three.txt") == [("three.txt", 9, "three.txt")]
+    assert [name for name, *_ in found("a*")] == ["a b/deep/two.txt", "a b/one.txt"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has /dev/full")
+def test_a_full_disk_is_named_and_the_old_file_stays(tmp_path):
+    write_text(path := tmp_path / "result", "old")
+    with pytest.raises(UserError, match="No space left"), replacing(path) as partial:
+        partial.symlink_to("/dev/full")
+        partial.write_text("new")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]

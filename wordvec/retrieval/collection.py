@@ -160,7 +160,8 @@ class Collection:
 
         names = [in_filesystem(self.vectors_path(part)) for part in self.manifest.parts]
         with stored(self.folder / self.manifest.vectors):
-            return ds.dataset(names, format="parquet", filesystem=filesystem_of(self.folder))
+            checked = ds.ParquetFileFormat(page_checksum_verification=True)
+            return ds.dataset(names, format=checked, filesystem=filesystem_of(self.folder))
 
     def rolled_back(self) -> CollectionManifest:
         """A generation with the previous model and its rows, for the caller to commit."""

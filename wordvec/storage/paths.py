@@ -3,7 +3,8 @@
 import glob
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -107,12 +108,20 @@ def matching(root: Path, pattern: str) -> list[Entry]:
     return [entry(root / name) for name in glob.glob(pattern, root_dir=root, recursive=True)]
 
 
+@contextmanager
+def on_disk(path: Path) -> Iterator[str]:
+    """The name of a local file with this one's bytes."""
+    if filesystem := filesystem_of(path):
+        with NamedTemporaryFile(prefix="wordvec-") as copy:
+            filesystem.get_file(in_filesystem(path), copy.name)
+            yield copy.name
+    else:
+        yield str(path)
+
+
 def mapped(path: Path) -> "pa.Buffer":
-    """A file's bytes, mapped into memory instead of read."""
+    """A file's bytes, mapped into memory instead of read. The mapping outlives a copy's name."""
     import pyarrow as pa
 
-    if filesystem := filesystem_of(path):
-        with NamedTemporaryFile(prefix="wordvec-") as copy:  # the mapping outlives the name
-            filesystem.get_file(in_filesystem(path), copy.name)
-            return mapped(Path(copy.name))
-    return pa.memory_map(str(path)).read_buffer()
+    with on_disk(path) as name:
+        return pa.memory_map(name).read_buffer()
