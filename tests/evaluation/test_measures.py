@@ -23,6 +23,15 @@ def test_analogies_and_similarities_on_vectors_with_known_answers(cli, tmp_path)
     }
 
 
+@pytest.mark.parametrize("encoding", ["gb18030", "utf-16", "utf-16-le"])
+def test_a_test_file_in_another_encoding_needs_the_flag(cli, cbow, tmp_path, encoding):
+    (pairs := tmp_path / "s.tsv").write_text("北京\t上海\t9\n北京\tsoup\t1\n", encoding)
+    command = ("evaluate", cbow.folder, "--similarity", pairs, "--json")
+    assert f"{pairs} is not" in (refusal := cli(*command).err)
+    assert "--encoding" in refusal
+    assert cli(*command, "--encoding", encoding).json["results"]["similarity/s"]["coverage"] == 1
+
+
 def test_pairs_saved_by_a_spreadsheet_read_like_clean_ones(tmp_path):
     (tmp_path / "s.csv").write_bytes(b"\xef\xbb\xbfRatings;;\r\nw1;w2;score\r\na;b;7,5\r\n;;\r\n")
     assert read_scored_pairs(tmp_path / "s.csv") == [("a", "b", 7.5)]

@@ -35,11 +35,10 @@ def read_vectors_file(path: Path, encoding: str = "utf-8") -> Vectors:
     """Any of the formats. Words may repeat."""
     if path.is_dir():
         return _read_projector(path, encoding)
-    remedy = "Name its encoding with --encoding."
     with open_bytes(path) as stream:
         header = _HEADER.fullmatch(stream.readline(100))
         binary = header is not None and not _holds_numbers(stream.readline(1 << 20), int(header[2]))
-    with open_bytes(path, encoding_remedy=remedy) as stream:
+    with open_bytes(path) as stream:
         if header and binary:
             stream.readline()
             return _checked(
@@ -115,7 +114,9 @@ def _read_projector(folder: Path, encoding: str) -> Vectors:
     if labels and "\t" in labels[0]:  # only a file of several columns has a header
         labels = [label.split("\t")[0] for label in labels[1:]]
     with open_bytes(folder / VECTORS_TSV) as stream:
-        rows = io.StringIO("".join(f"_\t{line}" for line in as_text(stream) if line.strip()))
+        rows = io.StringIO(
+            "".join(f"_\t{line}" for line in as_text(stream, encoding) if line.strip())
+        )
     values = _read_text(folder / VECTORS_TSV, rows).values
     if len(labels) != len(values):
         raise UserError(f"{folder} holds {len(labels)} labels for {len(values)} vectors.")

@@ -13,9 +13,9 @@ from wordvec.text.tokenizer import normalize
 _SCORES_AT_ONCE = 1 << 24
 
 
-def read_analogies(path: Path) -> list[list[str]]:
+def read_analogies(path: Path, encoding: str | None = None) -> list[list[str]]:
     questions = []
-    for number, words in read_rows(path, 4):
+    for number, words in read_rows(path, 4, encoding):
         if len(words) != 4:
             raise UserError(f"{path}, line {number}: expected four words.")
         questions.append([normalize(word).lower() for word in words])

@@ -15,7 +15,7 @@ from wordvec.text.tokenizer import normalize
 R = TypeVar("R", bound=BaseModel)
 
 
-def read_rows(path: Path, width: int) -> Iterator[tuple[int, list[str]]]:
+def read_rows(path: Path, width: int, encoding: str | None) -> Iterator[tuple[int, list[str]]]:
     """Each line's number and fields, without comments and empty rows.
 
     Fields are separated by the first of tab, semicolon and comma that gives `width` of them on
@@ -23,7 +23,7 @@ def read_rows(path: Path, width: int) -> Iterator[tuple[int, list[str]]]:
     """
     lines = [
         (n, line)
-        for n, line in enumerate(read_lines(path), 1)
+        for n, line in enumerate(read_lines(path, encoding), 1)
         if line.strip(" \t,;") and line[0] not in "#:"
     ]
     fitting = (
@@ -47,9 +47,9 @@ def _score(fields: list[str]) -> float | None:
     return score if math.isfinite(score) else None
 
 
-def read_scored_pairs(path: Path) -> list[tuple[str, str, float]]:
+def read_scored_pairs(path: Path, encoding: str | None = None) -> list[tuple[str, str, float]]:
     """Rows of two names and a number, below any title and one header."""
-    rows = list(read_rows(path, 3))
+    rows = list(read_rows(path, 3, encoding))
     first = next((at for at, (_, fields) in enumerate(rows) if _score(fields) is not None), None)
     if first is None:
         raise UserError(f"{path} has no line with two names and then a score.")
@@ -63,9 +63,9 @@ def read_scored_pairs(path: Path) -> list[tuple[str, str, float]]:
     return pairs
 
 
-def read_records(path: Path, kind: type[R]) -> list[R]:
+def read_records(path: Path, kind: type[R], encoding: str | None) -> list[R]:
     records = []
-    for number, line in enumerate(read_lines(path), 1):
+    for number, line in enumerate(read_lines(path, encoding), 1):
         try:
             if line.strip():
                 records.append(kind.model_validate_json(line))

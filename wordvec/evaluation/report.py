@@ -54,25 +54,23 @@ def _similarities(pairs: list[tuple[str, str, float]], model: Embedder) -> dict[
 
 
 def _read_tests(settings: EvaluateSettings) -> Iterator[tuple[str, Path, Test]]:
+    encoding, limit = settings.encoding, settings.analogy_words
     for path in map(locate, settings.analogy):
-        yield "analogy", path, partial(_analogies, read_analogies(path), settings.analogy_words)
+        yield "analogy", path, partial(_analogies, read_analogies(path, encoding), limit)
     for path in map(locate, settings.similarity):
-        yield "similarity", path, partial(_similarities, read_scored_pairs(path))
+        yield "similarity", path, partial(_similarities, read_scored_pairs(path, encoding))
     for path in map(locate, settings.retrieval):
-        yield "retrieval", path, partial(retrieval_quality, read_retrieval_set(path))
-    if settings.tagging:
-        train, test = map(locate, settings.tagging)
-        yield "tagging", test, partial(tagging_accuracy, read_tagged(train), read_tagged(test))
+        yield "retrieval", path, partial(retrieval_quality, read_retrieval_set(path, encoding))
+    if paths := list(map(locate, settings.tagging)):
+        train, test = (read_tagged(path, encoding) for path in paths)
+        yield "tagging", paths[1], partial(tagging_accuracy, train, test)
     for path in map(locate, settings.senses):
-        yield "senses", path, partial(sense_accuracy, *read_senses(path))
+        yield "senses", path, partial(sense_accuracy, *read_senses(path, encoding))
     for path in map(locate, settings.wic):
-        yield "wic", path, partial(wic_accuracy, read_wic(path))
+        yield "wic", path, partial(wic_accuracy, read_wic(path, encoding))
     if settings.corpus:
-        yield (
-            "corpus",
-            locate(settings.corpus),
-            partial(corpus_fit, Corpus.open(settings.corpus)),
-        )
+        corpus = Corpus.open(settings.corpus)
+        yield "corpus", corpus.folder, partial(corpus_fit, corpus)
 
 
 class Evaluation:

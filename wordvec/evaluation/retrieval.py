@@ -43,16 +43,16 @@ def _find(folder: Path, *names: str) -> Path:
     raise UserError(f"{folder} is not in the BEIR layout: it has no {names[0]}.")
 
 
-def read_retrieval_set(folder: Path) -> RetrievalSet:
-    documents = read_records(_find(folder, "corpus.jsonl"), _Text)
-    queries = {
-        query.id: query.text or "" for query in read_records(_find(folder, "queries.jsonl"), _Text)
-    }
+def read_retrieval_set(folder: Path, encoding: str | None = None) -> RetrievalSet:
+    documents, asked = (
+        read_records(_find(folder, name), _Text, encoding)
+        for name in ("corpus.jsonl", "queries.jsonl")
+    )
+    queries = {query.id: query.text or "" for query in asked}
     rows = {document.id: row for row, document in enumerate(documents)}
     gains: dict[str, dict[int, float]] = {}
-    for query, document, grade in read_scored_pairs(
-        _find(folder, "qrels/test.tsv", "qrels/dev.tsv")
-    ):
+    judgements = _find(folder, "qrels/test.tsv", "qrels/dev.tsv")
+    for query, document, grade in read_scored_pairs(judgements, encoding):
         if grade > 0 and query in queries:
             gains.setdefault(query, {})[rows.setdefault(document, -len(rows))] = grade
     if not any(row >= 0 for grades in gains.values() for row in grades):

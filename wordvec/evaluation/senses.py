@@ -27,8 +27,10 @@ class SenseExample(BaseModel):
         return self
 
 
-def read_senses(path: Path) -> tuple[list[SenseExample], list[SenseExample]]:
-    examples = read_records(path, SenseExample)
+def read_senses(
+    path: Path, encoding: str | None = None
+) -> tuple[list[SenseExample], list[SenseExample]]:
+    examples = read_records(path, SenseExample, encoding)
     train, test = ([e for e in examples if e.split == split] for split in ("train", "test"))
     if not train or not test:
         raise UserError(f"{path} needs records with split 'train' and with split 'test'.")

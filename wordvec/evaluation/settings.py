@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from wordvec.settings import Settings, Strings
+from wordvec.text.settings import Encoding
 from wordvec.training.settings import Device
 
 
@@ -34,6 +35,8 @@ class EvaluateSettings(Settings):
     """JSON Lines of word-in-context pairs."""
     corpus: str | None = None
     """A corpus to measure on: ELMo's held-out perplexity, and the share of words that are known."""
+    encoding: Encoding = "utf-8"
+    """The encoding of these files."""
     device: Device = "auto"
     """Where ELMo runs."""
 

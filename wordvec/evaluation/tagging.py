@@ -20,9 +20,9 @@ def _fields(line: str, *, tabbed: bool) -> list[str]:
     return [field[1:-1].replace('""', '"') for field in fields] if quoted else fields
 
 
-def read_tagged(path: Path) -> Tagged:
+def read_tagged(path: Path, encoding: str | None = None) -> Tagged:
     """If tabs separate the fields, a title above them and comments among them are passed over."""
-    lines = read_lines(path)
+    lines = read_lines(path, encoding)
     tabbed = 2 * sum("\t" in line for line in lines) >= sum(map(bool, lines))
     rows = [(number, _fields(line, tabbed=tabbed)) for number, line in enumerate(lines, 1)]
     if tabbed:

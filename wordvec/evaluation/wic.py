@@ -36,8 +36,8 @@ class WicPair(BaseModel):
         return self
 
 
-def read_wic(path: Path) -> list[WicPair]:
-    pairs = read_records(path, WicPair)
+def read_wic(path: Path, encoding: str | None = None) -> list[WicPair]:
+    pairs = read_records(path, WicPair, encoding)
     if len(pairs) < _FOLDS:
         raise UserError(f"{path} needs at least {_FOLDS} pairs.")
     return pairs

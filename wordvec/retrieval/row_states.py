@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
+from wordvec.corpus.subset import is_among
 from wordvec.errors import UserError
 from wordvec.retrieval import marks
 from wordvec.storage.paths import mapped
@@ -97,9 +98,7 @@ class RowStates:
         own_ids: bool = True,
     ) -> np.ndarray:
         """Returns the rows' states. One that needs embedding counts as rejected until it is."""
-        hashes = np.array(digests, np.uint64)
-        known = self._known[np.searchsorted(self._known, hashes)] == hashes
-        states = np.where(known, UNCHANGED, REJECTED)
+        states = np.where(is_among(np.array(digests, np.uint64), self._known), UNCHANGED, REJECTED)
 
         def read(column: str | None, mark: Callable[[Any], Any]) -> list[Any]:
             found: list[Any] = []

@@ -56,7 +56,7 @@ def read_documents(
     source = piece.source
     readers = {"text": _text, "json": _json, "jsonl": _json_lines, "parquet": _parquet}
     read = readers.get(source.format, _table)
-    with _open(source.path) as stream:
+    with open_bytes(source.path) as stream:
         yield from read(stream, piece, settings, extra)
 
 
@@ -79,10 +79,6 @@ def check_sources(
     if not found:
         where = files[0].path if len(files) == 1 else f"the {len(files)} input files"
         raise UserError(f"the input is empty: no documents in {where}.{first_reject}")
-
-
-def _open(path: Path) -> Any:
-    return open_bytes(path, encoding_remedy="Name its encoding with --encoding.")
 
 
 def _lines(stream: IO[bytes], settings: ReadSettings) -> Iterator[str]:
@@ -159,7 +155,7 @@ def _json_columns(
 def _json_lines(
     stream: IO[bytes], piece: Piece, settings: ReadSettings, extra: Sequence[str]
 ) -> Iterator[Documents]:
-    with _open(piece.source.path) as head:
+    with open_bytes(piece.source.path) as head:
         records = _json_records(_lines(head, settings), 1)
         columns = _json_columns(piece.source.path, records, settings, extra)
     for first, lines, used in _line_batches(stream, piece, settings):
@@ -173,7 +169,7 @@ def _json(
 ) -> Iterator[Documents]:
     """An array of objects, which are counted as lines. Many `.json` files are JSON Lines."""
     path = piece.source.path
-    with _open(path) as head:
+    with open_bytes(path) as head:
         is_array = as_text(head, settings.encoding).read(100).lstrip().startswith("[")
     if not is_array:
         yield from _json_lines(stream, piece, settings, extra)

@@ -29,7 +29,7 @@ def is_compressed(path: Path) -> bool:
 
 
 @contextmanager
-def open_bytes(path: Path, *, encoding_remedy: str = "Save it as UTF-8.") -> Iterator[IO[bytes]]:
+def open_bytes(path: Path, *, has_flag: bool = True) -> Iterator[IO[bytes]]:
     """The file's bytes. A failure to read or decode them within the block is a `UserError`."""
     if not path.is_file():
         raise UserError(f"{path}: no such file.")
@@ -39,7 +39,8 @@ def open_bytes(path: Path, *, encoding_remedy: str = "Save it as UTF-8.") -> Ite
             yield stream
     except UnicodeError as error:
         encoding = getattr(error, "encoding", "Unicode")
-        raise UserError(f"{path} is not {encoding} text. {encoding_remedy}") from None
+        remedy = "Name its encoding with --encoding." if has_flag else "Save it as UTF-8."
+        raise UserError(f"{path} is not {encoding} text. {remedy}") from None
     except (OSError, EOFError, zlib.error, lzma.LZMAError, pa.ArrowInvalid) as error:
         raise UserError(f"{path} cannot be read: {error}") from None
 
@@ -68,7 +69,8 @@ def bounded(read: Callable[[int], AnyStr]) -> AnyStr:
     return record
 
 
-def read_lines(path: Path) -> list[str]:
-    """The lines of a small UTF-8 file."""
-    with open_bytes(path) as stream:
-        return [line.rstrip("\n") for line in as_text(stream)]
+def read_lines(path: Path, encoding: str | None = None) -> list[str]:
+    """The lines of a small file. Without an encoding, there is no flag for one: it is UTF-8."""
+    with open_bytes(path, has_flag=encoding is not None) as stream:
+        batches = line_batches(as_text(stream, encoding or "utf-8"), 1 << 20)
+        return [line.rstrip("\n") for lines in batches for line in lines]

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from wordvec.corpus.corpus import Corpus
 from wordvec.corpus.sample import window_texts
+from wordvec.corpus.subset import union
 from wordvec.evaluation.gate import Verdict
 from wordvec.storage.files import key_of
 from wordvec.storage.manifest import Manifest
@@ -56,7 +57,7 @@ class Ledger:
                 read_table(output.folder / name, ["document"])["document"].to_numpy()
                 for name in (stored.accepted, stored.kept_out)
             )
-            accepted = np.union1d(accepted, earlier)
+            accepted = union(accepted, earlier)
         return cls(present, np.intersect1d(accepted, present, assume_unique=True), kept_out)
 
     @cached_property
@@ -65,13 +66,13 @@ class Ledger:
         return np.setdiff1d(self.present, self.kept_out, assume_unique=True)
 
     def letting_in(self) -> "Ledger":
-        return replace(self, accepted=np.union1d(self.accepted, self.kept_out), kept_out=_NONE)
+        return replace(self, accepted=union(self.accepted, self.kept_out), kept_out=_NONE)
 
     def after(self, verdict: Verdict) -> "Ledger":
         if not verdict.clearly_worse:
             return replace(self, accepted=self.clean)
         suspects = np.setdiff1d(self.clean, self.accepted, assume_unique=True)
-        return replace(self, kept_out=np.union1d(self.kept_out, suspects))
+        return replace(self, kept_out=union(self.kept_out, suspects))
 
     def commit(self, output: Output[LedgerManifest], inputs: str, corpus: Corpus) -> None:
         key = key_of(inputs, output.previous)
