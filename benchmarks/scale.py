@@ -1,9 +1,10 @@
 """Every stage on en.txt, on ten times as much, and on 20,000 small files; then `prepare`'s peers.
 
-Memory is the most that any one process of the command allocated, without mapped files.
+Memory is the most that the driver, and any other process, allocated, without mapped files.
 """
 
 import gc
+import os
 import re
 import shutil
 import threading
@@ -23,19 +24,18 @@ STAGES = ["prepare", "train cbow", "tune", "train elmo", "embed"]
 
 
 def with_memory(*words):
-    peak, ended = 0, threading.Event()
+    peaks, ended = {True: 0, False: 0}, threading.Event()
 
     def watch():
-        nonlocal peak
         while not ended.wait(0.3):
             for process in psutil.Process().children(recursive=True):
                 with suppress(psutil.Error):
-                    memory = process.memory_info()
-                    peak = max(peak, memory.rss - memory.shared)
+                    memory, is_driver = process.memory_info(), process.ppid() == os.getpid()
+                    peaks[is_driver] = max(peaks[is_driver], (memory.rss - memory.shared) / 1e6)
 
     threading.Thread(target=watch).start()
     try:
-        return wordvec(*words)["wall"], peak / 1e6
+        return f"{wordvec(*words)['wall']:.0f} s; {peaks[True]:,.0f} / {peaks[False]:,.0f} MB"
     finally:
         ended.set()
 
@@ -59,13 +59,11 @@ def stages(source, out, wanted, limit=()):
         "train cbow": ["train", "cbow", corpus, "--out", cbow, "--epochs", 1, *limit],
         "tune": ["tune", cbow, corpus, "--out", out / "tuned", *budget],
         "train elmo": ["train", "elmo", corpus, "--out", out / "elmo", *budget],
-        "embed": ["embed", cbow, source, "--out", out / "vectors"],
+        "embed": ["embed", cbow, source, "--out", out / f"vectors{len(limit)}"],
     }
-    return {
-        name: "{:.0f} s, {:,.0f} MB".format(*with_memory(*words))
-        for name, words in commands.items()
-        if name in wanted
-    } | {"words": len(api.load(cbow)) if "train cbow" in wanted else ""}
+    return {name: with_memory(*words) for name, words in commands.items() if name in wanted} | {
+        "words": len(api.load(cbow)) if "train cbow" in wanted else ""
+    }
 
 
 def one_core(path, work, peer):
@@ -108,7 +106,7 @@ def main():
     table[f"ten times, {VOCABULARY:,} words"] = stages(
         sources["ten times"],
         work / "out ten times",
-        {*args.stages} - {"prepare", "embed"},
+        {*args.stages} - {"prepare"},
         ["--max-vocab", VOCABULARY],
     )
     print_table(table)

@@ -111,6 +111,7 @@ def test_a_folder_brings_its_visible_files(tmp_path):
         ".git/b.txt",
         "__MACOSX/c.txt",
         "d.png",
+        "_metadata",
     ):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text("some\nwords")

@@ -7,7 +7,7 @@ from pathlib import Path
 from wordvec.corpus.corpus import Corpus, CorpusManifest
 from wordvec.corpus.shard import Shard, write_shard
 from wordvec.errors import UserError
-from wordvec.storage.files import key_of, stored, write_text
+from wordvec.storage.files import key_of, write_text
 from wordvec.storage.manifest import Record
 from wordvec.storage.output import Output
 from wordvec.storage.tables import write_table
@@ -49,10 +49,8 @@ class PrepareTask:
 
     def receipt(self) -> Receipt | None:
         """The receipt, if the task is finished and its files are still there."""
-        if not (self.folder / self.receipt_path).exists():
+        if not (receipt := Receipt.stored_in(self.folder / self.receipt_path)):
             return None
-        with stored(self.folder / self.receipt_path) as path:
-            receipt = Receipt.model_validate_json(path.read_bytes())
         paths = [path for s in receipt.shards for path in (s.windows_path, s.types_path)]
         return receipt if all((self.folder / path).exists() for path in paths) else None
 

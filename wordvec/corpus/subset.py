@@ -11,7 +11,7 @@ from wordvec.corpus.corpus import Corpus, CorpusManifest
 from wordvec.corpus.shard import Shard, read_documents_of, read_group, store_shard
 from wordvec.corpus.windows import join
 from wordvec.errors import TooSmallError
-from wordvec.storage.files import key_of, share, stored, write_text
+from wordvec.storage.files import key_of, share, write_text
 from wordvec.storage.output import Output
 from wordvec.storage.tables import read_table
 
@@ -60,9 +60,8 @@ class SubsetTask:
                 share(source / path, self.folder / path)
         else:
             groups = range(len(shard.groups + shard.held_out_groups))
-            windows = join([read_group(source, shard, g, sentences=True) for g in groups]).take(
-                rows
-            )
+            whole = join([read_group(source, shard, group, sentences=True) for group in groups])
+            windows = whole.take(rows)
             used = np.bincount(windows.tokens, minlength=shard.types) > 0
             windows = windows.with_tokens((np.cumsum(used, dtype=np.int32) - 1)[windows.tokens])
             types = read_table(source / shard.types_path, ["type", "word"]).filter(used)
@@ -72,9 +71,8 @@ class SubsetTask:
             )
         write_text(self.folder / self.receipt_path, shard.model_dump_json())
 
-    def result(self) -> Shard:
-        with stored(self.folder / self.receipt_path) as path:
-            return Shard.model_validate_json(path.read_bytes())
+    def result(self) -> Shard | None:
+        return Shard.stored_in(self.folder / self.receipt_path)
 
 
 def build_subset(
@@ -97,7 +95,7 @@ def build_subset(
             tasks[task.key] = task
     if not tasks:
         raise TooSmallError("no text is left to train on.")
-    if waiting := [t for t in tasks.values() if not (output.folder / t.receipt_path).exists()]:
+    if waiting := [t for t in tasks.values() if t.result() is None]:
         run(waiting)
     share(corpus.folder / corpus.manifest.rejected, output.folder / corpus.manifest.rejected)
     changes = {

@@ -47,10 +47,8 @@ class Encoder:
             network.encoder.half()
             for layer in network.layers:
                 assert isinstance(layer, LstmLayer)
-                layer.weight.data, layer.projection.data = (
-                    layer.weight.half(),
-                    layer.projection.half(),
-                )
+                for weight in (layer.weight, layer.projection):
+                    weight.data = weight.half()
         self._slots: dict[str, int] = {}
         self._cache = torch.empty(
             _CACHE_VALUES // self.shape.projection, self.shape.projection, device=device

@@ -10,6 +10,5 @@ def most_frequent_label(train: Sequence[tuple[str, str]], test: Sequence[tuple[s
     for word, label in train:
         seen[word][label] += 1
     overall = Counter(label for _, label in train)
-    return sum(seen.get(word, overall).most_common(1)[0][0] == label for word, label in test) / len(
-        test
-    )
+    right = sum(seen.get(word, overall).most_common(1)[0][0] == label for word, label in test)
+    return right / len(test)

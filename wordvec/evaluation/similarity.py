@@ -19,10 +19,8 @@ def similarity_correlation(
     firsts, seconds, scores = zip(*pairs, strict=True)
     (left, left_known), (right, right_known) = look_up(firsts), look_up(seconds)
     known = left_known & right_known
-    cosines, judged = (
-        (unit_length(left) * unit_length(right)).sum(1)[known],
-        np.array(scores)[known],
-    )
+    cosines = (unit_length(left) * unit_length(right)).sum(1)[known]
+    judged = np.array(scores)[known]
     if min(len(set(cosines)), len(set(judged))) < 2:
         raise TooSmallError("the model knows too few of its pairs")
     return {

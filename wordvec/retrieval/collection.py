@@ -186,10 +186,8 @@ class Collection:
         import pyarrow.compute as pc
 
         history, key, rows = self.manifest.history, self.manifest.space.row_key, self.dataset()
-        cursors, nothing = (
-            [generation.cursor for generation in history],
-            rows.schema.empty_table().select(key),
-        )
+        cursors = [generation.cursor for generation in history]
+        nothing = rows.schema.empty_table().select(key)
         model = str(self.folder / self.manifest.model)
         missed = history[cursors.index(since) + 1 :] if since in cursors else None
         if missed is None or any(generation.reload for generation in missed):

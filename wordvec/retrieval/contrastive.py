@@ -64,10 +64,8 @@ class Pooler(nn.Module):
     def forward(self, rows: Tensor, weights: Tensor, spans: Bags, rests: Bags) -> Tensor:
         """`rows` and `weights` are each type's; the row of a type outside the table is -1."""
         learned = self.entries(rows.clamp(min=0)) * (rows >= 0)[:, None]
-        weights, table = (
-            weights * (learned[:, -1] * _LOG_WEIGHT).exp(),
-            learned[:, :-1].contiguous(),
-        )
+        weights = weights * (learned[:, -1] * _LOG_WEIGHT).exp()
+        table = learned[:, :-1].contiguous()
         queries, documents = (self._pool(bags, weights, table) for bags in (spans, rests))
         answers = torch.arange(len(queries), device=rows.device)
         return functional.cross_entropy(

@@ -15,7 +15,7 @@ from wordvec.retrieval.parts import PART_BYTES, PartFiles
 from wordvec.retrieval.row_states import SCAN, RowStates
 from wordvec.retrieval.rows import Batch, Rows, common_schema, make_rows
 from wordvec.retrieval.units import Units
-from wordvec.storage.files import key_of, stored, write_text
+from wordvec.storage.files import key_of, write_text
 from wordvec.storage.manifest import Record
 from wordvec.storage.tables import table_writer, write_table
 from wordvec.text.documents import read_documents
@@ -79,10 +79,7 @@ class ScanTask:
         return PartFiles(self.job.work / name, self.job.work / name.replace("part", "terms"))
 
     def receipt(self) -> Receipt | None:
-        if not self.path("task", "json").exists():
-            return None
-        with stored(self.path("task", "json")) as path:
-            return Receipt.model_validate_json(path.read_bytes())
+        return Receipt.stored_in(self.path("task", "json"))
 
     def __call__(self) -> None:
         job, parts = self.job, list[Part]()

@@ -17,6 +17,14 @@ class Record(BaseModel):
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
+    @classmethod
+    def stored_in(cls, path: Path) -> Self | None:
+        """`None` if there is no such file."""
+        if not path.exists():
+            return None
+        with stored(path):
+            return cls.model_validate_json(path.read_bytes())
+
 
 def format_of(folder: Path) -> str | None:
     """The format that a folder's manifest declares, if it has a manifest."""

@@ -27,7 +27,9 @@ _FORMATS: dict[str, Format] = {
     ".parquet": "parquet",
     ".pq": "parquet",
 }
-_HIDDEN_FILES, _HIDDEN_FOLDERS = (".", "~$"), (".", "__", "lost+found")
+_HIDDEN_FILES = (".", "~$", "_SUCCESS", "_metadata", "_common_metadata", "_committed_", "_started_")
+"""With the markers that Spark and Dask leave beside their Parquet files."""
+_HIDDEN_FOLDERS = (".", "__", "lost+found")
 _UNREADABLE = {".zip", ".tar", ".tgz", ".7z", ".pdf", ".doc", ".docx", ".xls", ".xlsx"}
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from wordvec.corpus.corpus import Corpus
 from wordvec.corpus.vocabulary import Lookup, Unit, Vocabulary
-from wordvec.storage.files import stored, write_text
+from wordvec.storage.files import write_text
 from wordvec.storage.tensors import Tensors, read_tensors, write_tensors
 from wordvec.training.progress import Progress
 
@@ -56,10 +56,7 @@ class Workspace:
         write_text(self.path("progress", "json"), progress.model_dump_json())
 
     def read_progress(self) -> Progress | None:
-        if not self.path("progress", "json").exists():
-            return None
-        with stored(self.path("progress", "json")) as path:
-            return Progress.model_validate_json(path.read_bytes())
+        return Progress.stored_in(self.path("progress", "json"))
 
     def discard(self) -> None:
         """Delete this training's files."""
