@@ -112,10 +112,14 @@ def test_a_folder_brings_its_visible_files(tmp_path):
         "__MACOSX/c.txt",
         "d.png",
         "_metadata",
+        "_metadata.md",
     ):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text("some\nwords")
-    assert rows(tmp_path, document="file") == [("my notes/a [1].txt", "some\nwords")]
+    assert [name for name, _ in rows(tmp_path, document="file")] == [
+        "_metadata.md",
+        "my notes/a [1].txt",
+    ]
 
 
 def test_a_link_back_to_its_own_folder_brings_no_file_twice(tmp_path):

@@ -26,7 +26,7 @@ _TOKEN, _SENTENCE_END = np.dtype("<i4"), np.dtype("<i2")
 
 class Shard(Record):
     key: str
-    """A hash of its documents and the tokenizer."""
+    """A hash of its documents, its token ids and the tokenizer."""
     documents: int
     types: int
     groups: tuple[int, ...]
@@ -92,7 +92,7 @@ def write_shard(folder: Path, texts: Sequence[str], tokenizer: Tokenizer) -> Sha
         "type": pa.array(tokens.types, pa.large_string()),
         "word": pa.array(map(fold, tokens.types), pa.large_string()),
     }
-    key = key_of(xxhash.xxh3_128_hexdigest(hashes.data), tokenizer)
+    key = key_of(*(xxhash.xxh3_128_hexdigest(a.data) for a in (hashes, tokens.ids)), tokenizer)
     return store_shard(folder, key, windows, pa.table(types), documents, held, len(texts))
 
 

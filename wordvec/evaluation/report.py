@@ -1,6 +1,7 @@
 """Running the tests that a user asked for. All their files are read before any is run."""
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from functools import partial
 from pathlib import Path
 
@@ -73,6 +74,12 @@ def _read_tests(settings: EvaluateSettings) -> Iterator[tuple[str, Path, Test]]:
         yield "corpus", corpus.folder, partial(corpus_fit, corpus)
 
 
+def _files_key(s: EvaluateSettings) -> str:
+    paths = map(locate, (*s.analogy, *s.similarity, *s.retrieval, *s.tagging, *s.senses, *s.wic))
+    files = (file for path in paths for file in (path, *sorted(path.rglob("*"))))
+    return content_key(*(file for file in files if file.is_file()))
+
+
 class Evaluation:
     def __init__(self, settings: EvaluateSettings) -> None:
         self.tests: dict[str, Test] = {}
@@ -80,25 +87,18 @@ class Evaluation:
         for kind, path, test in _read_tests(settings):
             name = f"{kind}/{path.name.partition('.')[0]}"
             self.tests[f"{name}_{len(self.tests)}" if name in self.tests else name] = test
+        self._files_key = _files_key(settings)
 
     def with_corpus(self, folder: Path) -> "Evaluation":
         """One more test, without reading the others' files again."""
-        more = Evaluation(EvaluateSettings(corpus=str(folder)))
-        more.tests = self.tests | more.tests
+        more = copy(self)
+        more.tests = self.tests | Evaluation(EvaluateSettings(corpus=str(folder))).tests
         more.settings = self.settings.model_copy(update={"corpus": str(folder)})
         return more
 
     def inputs(self, model_id: str) -> str:
-        s = self.settings
-        paths = map(
-            locate, (*s.analogy, *s.similarity, *s.retrieval, *s.tagging, *s.senses, *s.wic)
-        )
-        files = [
-            file for path in paths for file in (path, *sorted(path.rglob("*"))) if file.is_file()
-        ]
-        return key_of(
-            model_id, s, content_key(*files), s.corpus and Corpus.open(s.corpus).fingerprint
-        )
+        corpus = self.settings.corpus and Corpus.open(self.settings.corpus).fingerprint
+        return key_of(model_id, self.settings, self._files_key, corpus)
 
     def run(self, model: Embedder) -> Report:
         results, skipped = {}, {}

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -27,9 +28,9 @@ _FORMATS: dict[str, Format] = {
     ".parquet": "parquet",
     ".pq": "parquet",
 }
-_HIDDEN_FILES = (".", "~$", "_SUCCESS", "_metadata", "_common_metadata", "_committed_", "_started_")
-"""With the markers that Spark and Dask leave beside their Parquet files."""
-_HIDDEN_FOLDERS = (".", "__", "lost+found")
+# With the markers that Spark and Dask leave beside their Parquet files.
+_HIDDEN_FILE = re.compile(r"\.|~\$|_(SUCCESS|(common_)?metadata|(committed|started)_\d+)$")
+_HIDDEN_FOLDER = re.compile(r"\.|__|lost\+found$")
 _UNREADABLE = {".zip", ".tar", ".tgz", ".7z", ".pdf", ".doc", ".docx", ".xls", ".xlsx"}
 
 
@@ -70,9 +71,9 @@ def _walk(folder: Path, above: tuple[str, ...] = ()) -> Iterator[Entry]:
     if above and any(found.path.name == LEASE for found in entries):
         return
     for found in entries:
-        if found.kind != "directory" and not found.path.name.startswith(_HIDDEN_FILES):
+        if found.kind != "directory" and not _HIDDEN_FILE.match(found.path.name):
             yield found
-        elif found.kind == "directory" and not found.path.name.startswith(_HIDDEN_FOLDERS):
+        elif found.kind == "directory" and not _HIDDEN_FOLDER.match(found.path.name):
             yield from _walk(found.path, (*above, real))
 
 
