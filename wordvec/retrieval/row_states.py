@@ -110,7 +110,13 @@ class RowStates:
 
         states[np.array(read(self._deleted_column, marks.is_deleted), bool)] = DELETED
         versions = read(self._version_column, marks.version_of)
-        added = (ids, digests, states.tolist(), [own_ids] * len(ids), versions)
+        added: tuple[list[Any], ...] = (
+            ids,
+            digests,
+            states.tolist(),
+            [own_ids] * len(ids),
+            versions,
+        )
         for name, column in zip(SCAN.names, added, strict=True):
             self._columns[name] += column
         self._places += zip(repeat(path), lines)
