@@ -23,7 +23,7 @@ WORKFLOW = ROOT / "workflows" / "cpu.yaml"
         ("train cbow {corpus} --out out --dim 0", "--dim: "),
         ("train cbow {corpus} --out out --workers 100000", "--workers 100000 is more than"),
         ("train cbow {corpus} --out out --min-count 99999", "lower --min-count"),
-        ("train cbow {corpus} --out out --register a/b", "dots, dashes and underscores"),
+        ("train cbow {corpus} --out out --register a/b", "--register: a name holds letters"),
         ("train elmo {cbow} --out out", "is not a finished wordvec corpus"),
         ("train elmo {corpus} --out out --device cuda --workers 999", "GPU"),
         ("tune {cbow} {corpus} --out {cbow}", "another folder"),

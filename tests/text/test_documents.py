@@ -116,9 +116,9 @@ def test_a_folder_brings_its_visible_files(tmp_path):
     ):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text("some\nwords")
-    assert [name for name, _ in rows(tmp_path, document="file")] == [
-        "_metadata.md",
-        "my notes/a [1].txt",
+    assert rows(tmp_path, document="file") == [
+        ("_metadata.md", "some\nwords"),
+        ("my notes/a [1].txt", "some\nwords"),
     ]
 
 

@@ -7,6 +7,7 @@ from wordvec.cbow.settings import CbowSettings
 from wordvec.cli.flags import Parser, add_flags, settings_of
 from wordvec.cli.results import MODEL_HELP, Action, Result
 from wordvec.elmo.settings import ElmoSettings
+from wordvec.errors import UserError
 from wordvec.retrieval.settings import EmbedSettings, TuneSettings
 from wordvec.settings import checked_name
 from wordvec.storage.paths import locate
@@ -17,9 +18,16 @@ if TYPE_CHECKING:
     from wordvec.training.model_folder import ModelFolder
 
 
+def _name(text: str) -> str:
+    try:
+        return checked_name(text)
+    except UserError as error:
+        raise UserError(f"--register: {error}") from None
+
+
 def add_register(parser: Parser) -> None:
     text = "Log to MLflow, and register the model under this name."
-    parser.add_argument("--register", metavar="NAME", type=checked_name, help=text)
+    parser.add_argument("--register", metavar="NAME", type=_name, help=text)
 
 
 def add_out(parser: Parser, what: str) -> None:
