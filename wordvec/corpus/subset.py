@@ -95,7 +95,7 @@ def build_subset(
             tasks[task.key] = task
     if not tasks:
         raise TooSmallError("no text is left to train on.")
-    if waiting := [t for t in tasks.values() if t.result() is None]:
+    if waiting := [t for t in tasks.values() if not (output.folder / t.receipt_path).exists()]:
         run(waiting)
     share(corpus.folder / corpus.manifest.rejected, output.folder / corpus.manifest.rejected)
     changes = {

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy.sparse import csr_array
+from xxhash import xxh3_64_hexdigest
 
 from wordvec.cbow.vectors import unit_length
 from wordvec.corpus.corpus import Corpus
@@ -78,7 +79,7 @@ class Embedder(ABC):
     def write(self, folder: Path) -> ModelFolder:
         """Put the files of this model, with its present pooling, into a folder."""
         pooling = self.pooling
-        turned = pooling.projection is not None and pooling.projection.tolist()
+        turned = pooling.projection is not None and xxh3_64_hexdigest(pooling.projection.tobytes())
         key = key_of(self.model.manifest.id, pooling.mix.tolist(), turned, pooling.table is None)
         files = self.model.share_files(folder, without=ROLES) | pooling.write(folder, key)
         manifest = self.model.manifest.model_copy(update={"inputs": key, "files": files})

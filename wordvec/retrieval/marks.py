@@ -37,8 +37,9 @@ def _padded(date: re.Match[str]) -> str:
 
 
 def _moment(value: Any) -> datetime:
-    text = _YEAR_FIRST.sub(_padded, str(value).strip())
-    moment = value if isinstance(value, datetime) else datetime.fromisoformat(text)
+    moment = value
+    if not isinstance(moment, datetime):
+        moment = datetime.fromisoformat(_YEAR_FIRST.sub(_padded, str(value).strip()))
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
