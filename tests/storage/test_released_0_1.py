@@ -20,7 +20,7 @@ from wordvec.storage.output import writing
 
 @pytest.fixture
 def stored(tmp_path):
-    with tarfile.open(Path(__file__).parent / "released" / "version-1.tar.xz") as archive:
+    with tarfile.open(Path(__file__).parent / "released" / "0.1.0.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     return tmp_path
 
