@@ -17,7 +17,7 @@ import wordvec as api
 from benchmarks.harness import THREADS, arguments, print_table, timed, wordvec
 from wordvec.elmo.products import product
 from wordvec.elmo.settings import preset
-from wordvec.retrieval.units import Units
+from wordvec.models.units import Units
 from wordvec.text.tokenizer import Tokenizer
 
 SAMPLE_TOKENS = {"small": 8000, "original": 2500}  # for the peer, whose rate is steady

@@ -11,8 +11,8 @@ from pathlib import Path
 import wordvec as api
 from benchmarks.harness import arguments, print_table, wordvec
 from wordvec.evaluation.retrieval import cosine_scorer, per_query, read_retrieval_set
-from wordvec.jobs.workflow.run import run_workflow
-from wordvec.jobs.workflow.settings import Workflow
+from wordvec.workflow.run import run_workflow
+from wordvec.workflow.settings import Workflow
 
 NIGHTLY = Path(__file__).parents[1] / "workflows" / "nightly.yaml"
 NIGHTS, GARBAGE_NIGHT, SLICE = 7, 4, 500

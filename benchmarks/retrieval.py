@@ -19,7 +19,7 @@ from wordvec.evaluation.retrieval import (
     read_retrieval_set,
     words_of,
 )
-from wordvec.retrieval.search import fuse
+from wordvec.search.fusion import fuse
 from wordvec.text.tokenizer import Tokenizer
 
 DISTRACTORS = {"en.txt": 90_000, "zh.txt": 10_000}

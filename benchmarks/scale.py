@@ -15,9 +15,9 @@ import psutil
 import wordvec as api
 from benchmarks.harness import THREADS, arguments, print_table, timed, wordvec
 from wordvec.corpus.build import PrepareTask
-from wordvec.text.settings import ReadSettings
-from wordvec.text.sources import find_sources, plan_tasks
-from wordvec.text.tokenizer import Tokenizer
+from wordvec.reading.settings import ReadSettings
+from wordvec.reading.sources import find_sources, plan_tasks
+from wordvec.storage.token_rules import TokenRules
 
 COPIES, FILES, VOCABULARY = 10, 20_000, 70_000
 STAGES = ["prepare", "train cbow", "tune", "train elmo", "embed"]
@@ -70,7 +70,7 @@ def one_core(path, work, peer):
     """The best of three turns each. Like a task of `prepare`, both run without the collector."""
     reading, lines = ReadSettings(), path.read_text()[:3_000_000].split("\n")[::2]
     pieces = plan_tasks(find_sources([str(path)], reading).files, reading)
-    tasks = [PrepareTask(work, p, reading, Tokenizer()) for p in pieces]
+    tasks = [PrepareTask(work, p, reading, TokenRules()) for p in pieces]
     gc.disable()
     turns = [
         (timed(lambda: [task() for task in tasks]), timed(lambda: list(map(peer, lines))))

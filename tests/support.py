@@ -9,22 +9,23 @@ from pathlib import Path
 
 import pytest
 
+from wordvec.collection.build import Update
+from wordvec.collection.collection import CollectionManifest
+from wordvec.collection.settings import EmbedSettings
 from wordvec.corpus.build import PrepareTask, build_corpus
 from wordvec.corpus.corpus import CorpusManifest
 from wordvec.jobs.train import recipe_class
-from wordvec.retrieval.build import Update
-from wordvec.retrieval.collection import CollectionManifest
-from wordvec.retrieval.models import finish
-from wordvec.retrieval.settings import EmbedSettings, TuneSettings
-from wordvec.retrieval.tuning import TuneRecipe
+from wordvec.models.opening import finish
+from wordvec.reading.settings import ReadSettings
+from wordvec.reading.sources import PIECE_BYTES, find_sources, plan_tasks
 from wordvec.storage.files import key_of
+from wordvec.storage.model_folder import ModelFolder, ModelManifest
 from wordvec.storage.output import writing
-from wordvec.text.settings import ReadSettings
-from wordvec.text.sources import PIECE_BYTES, find_sources, plan_tasks
-from wordvec.text.tokenizer import Tokenizer
+from wordvec.storage.token_rules import TokenRules
 from wordvec.training.group import Group
-from wordvec.training.model_folder import ModelFolder, ModelManifest
 from wordvec.training.workspace import Workspace
+from wordvec.tuning.recipe import TuneRecipe
+from wordvec.tuning.settings import TuneSettings
 
 ROOT = Path(__file__).parents[1]
 TOPICS = {
@@ -86,7 +87,7 @@ def prepare_here(source, out, piece_bytes=PIECE_BYTES, run=run_here, **reading):
     reading = ReadSettings(**reading)
     files = find_sources([str(source)], reading).files
     tasks = [
-        PrepareTask(out, p, reading, Tokenizer()) for p in plan_tasks(files, reading, piece_bytes)
+        PrepareTask(out, p, reading, TokenRules()) for p in plan_tasks(files, reading, piece_bytes)
     ]
     with writing(out, CorpusManifest) as output:
         return build_corpus(output, tasks, key_of(files), run)

@@ -1,7 +1,10 @@
 """Word and document vectors from your own text. Each name is imported when it is first used."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from wordvec.moved import MovedModules
 
 if TYPE_CHECKING:
     from wordvec.api import load, read_changes, read_vectors
@@ -11,6 +14,8 @@ if TYPE_CHECKING:
 __all__ = ["ScalarMix", "UserError", "load", "read_changes", "read_vectors"]
 
 _HOMES = {"ScalarMix": "elmo.scalar_mix", "UserError": "errors"}
+
+sys.meta_path.append(MovedModules())
 
 
 def __getattr__(name: str) -> Any:

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from wordvec.retrieval.collection import Changes, Collection, CollectionManifest
-from wordvec.retrieval.models import open_embedder
+from wordvec.collection.collection import Changes, Collection, CollectionManifest
+from wordvec.models.opening import open_embedder
 from wordvec.storage.manifest import format_of
+from wordvec.storage.model_folder import ModelFolder
 from wordvec.storage.paths import locate
-from wordvec.training.model_folder import ModelFolder
 from wordvec.training.settings import Device
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ import yaml
 
 from tests.servers import program
 from tests.support import ROOT
-from wordvec.jobs.workflow.file import read_workflow
+from wordvec.workflow.file import read_workflow
 
 
 def read(name):

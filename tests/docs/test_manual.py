@@ -6,8 +6,8 @@ import pytest
 
 from tests.support import ROOT, documents
 from wordvec.cli.flags import bare_type, help_of
-from wordvec.jobs.workflow.settings import Workflow
 from wordvec.settings import Settings
+from wordvec.workflow.settings import Workflow
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 from wordvec.errors import UserError
+from wordvec.reading.settings import ReadSettings
+from wordvec.reading.sources import find_sources
 from wordvec.storage import lease
 from wordvec.storage.files import replacing, write_text
 from wordvec.storage.manifest import Manifest
 from wordvec.storage.output import writing
 from wordvec.storage.paths import locate
 from wordvec.storage.tensors import read_tensors, write_tensors
-from wordvec.text.settings import ReadSettings
-from wordvec.text.sources import find_sources
 
 OLD, NEW = "shards/part-0000000000000001.json", "shards/part-0000000000000002.json"
 

@@ -14,8 +14,8 @@ from wordvec.corpus.corpus import Corpus
 from wordvec.corpus.subset import document_hashes
 from wordvec.corpus.vocabulary import count_vocabulary
 from wordvec.evaluation.report import Report
-from wordvec.jobs.workflow.ledger import Ledger, LedgerManifest
 from wordvec.storage.output import writing
+from wordvec.workflow.ledger import Ledger, LedgerManifest
 
 
 @pytest.fixture

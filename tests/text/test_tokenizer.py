@@ -5,15 +5,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wordvec.retrieval.units import Units
+from wordvec.models.units import Units
+from wordvec.storage.token_rules import TokenRules
 from wordvec.text.settings import TokenizerSettings
-from wordvec.text.tokenizer import Tokenizer, normalize
+from wordvec.text.tokenizer import Tokenizer, normalize, rules_of
 
 texts = st.text(
     st.sampled_from("ab S's1.,-\n北京市经济。Ａé\u0301\u00a0\u200b😀")
     | st.characters(codec="utf-8")
 )
-tokenizers = st.sampled_from(["auto", "whitespace", "characters"]).map(lambda k: Tokenizer(kind=k))
+tokenizers = st.sampled_from(["auto", "whitespace", "characters"]).map(
+    lambda kind: Tokenizer(TokenRules(kind=kind))
+)
 
 
 @pytest.mark.parametrize(
@@ -36,7 +39,7 @@ def test_a_user_dictionary_keeps_its_words_whole(tmp_path):
     (tmp_path / "words.txt").write_text("\ufeff北京经济 100000 n\r\n")
     settings = TokenizerSettings(user_dictionary=str(tmp_path / "words.txt"))
     assert "北京经济" not in Tokenizer().split("北京经济很好")
-    assert "北京经济" in Tokenizer.from_settings(settings).split("北京经济很好")
+    assert "北京经济" in Tokenizer(rules_of(settings)).split("北京经济很好")
 
 
 @given(tokenizers, texts)

@@ -10,8 +10,8 @@ from tests.support import planned, train_here
 from wordvec.cbow.settings import CbowSettings
 from wordvec.elmo.settings import ElmoSettings
 from wordvec.errors import UserError
+from wordvec.storage.model_folder import ModelFolder
 from wordvec.training.group import Group
-from wordvec.training.model_folder import ModelFolder
 from wordvec.training.order import Reading, Stream
 from wordvec.training.workspace import Workspace
 

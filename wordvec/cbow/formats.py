@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wordvec.errors import UserError
+from wordvec.reading.streams import as_text, open_bytes
 from wordvec.storage.files import replacing, write_text
-from wordvec.text.streams import as_text, open_bytes
 
 PROJECTOR_FILES = VECTORS_TSV, METADATA_TSV, _CONFIG = (
     "vectors.tsv",

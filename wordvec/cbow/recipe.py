@@ -9,11 +9,11 @@ from wordvec.cbow.subwords import NO_GRAMS, choose_grams
 from wordvec.cbow.tables import Tables, padded
 from wordvec.corpus.corpus import Corpus
 from wordvec.corpus.vocabulary import Vocabulary, count_vocabulary
+from wordvec.storage.model_folder import ModelFolder, ModelManifest
+from wordvec.storage.progress import Progress
 from wordvec.storage.tensors import Tensors
 from wordvec.training import loop
 from wordvec.training.group import Group
-from wordvec.training.model_folder import ModelFolder, ModelManifest
-from wordvec.training.progress import Progress
 from wordvec.training.recipe import Recipe
 from wordvec.training.vocabulary import carry_rows, check_fits, choose_vocabulary, default_min_count
 from wordvec.training.workspace import Workspace
@@ -46,7 +46,7 @@ class CbowRecipe(Recipe[CbowSettings]):
 
     def prepare(self, workspace: Workspace) -> None:
         settings = self.settings
-        known = self.parent.vocabulary() if self.parent else None
+        known = Vocabulary.of_model(self.parent) if self.parent else None
         words = choose_vocabulary(count_vocabulary(self.corpus, "word"), settings, known)
         grams = choose_grams(words, 2 * settings.max_vocab) if settings.subwords else NO_GRAMS
         table_bytes = 4 * padded(settings.dim) * (2 * len(words) + len(grams))
@@ -91,7 +91,7 @@ class CbowRecipe(Recipe[CbowSettings]):
                     names, role = (
                         (tables.grams, "grams") if name == "grams" else (tables.words, "words")
                     )
-                    carry_rows(part, names, old[name], parent.vocabulary(role))
+                    carry_rows(part, names, old[name], Vocabulary.of_model(parent, role))
         return table
 
     def _negative(
@@ -120,7 +120,7 @@ class CbowRecipe(Recipe[CbowSettings]):
                 weights["bias"],
                 tables.words,
                 self.parent.tensors("weights")["bias"],
-                self.parent.vocabulary(),
+                Vocabulary.of_model(self.parent),
             )
         learner = FullSoftmax(weights, self.settings, workspace.lookup(), group)
         state, progress = loop.train(learner, workspace, self.settings, group)

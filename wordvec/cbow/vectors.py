@@ -9,9 +9,9 @@ import numpy as np
 from wordvec.cbow.subwords import NO_GRAMS, grams_of
 from wordvec.corpus.vocabulary import Vocabulary
 from wordvec.errors import UserError
+from wordvec.storage.model_folder import ModelFolder
 from wordvec.text.memo import Memo
 from wordvec.text.tokenizer import normalize
-from wordvec.training.model_folder import ModelFolder
 
 
 class UnknownWordError(UserError, KeyError):
@@ -39,10 +39,12 @@ def nearest(words: Sequence[str], scores: np.ndarray, own: int, top: int) -> lis
 class WordVectors:
     def __init__(self, model: ModelFolder) -> None:
         tensors = model.tensors("vectors")
-        self.vocabulary = model.vocabulary()
+        self.vocabulary = Vocabulary.of_model(model)
         self.vectors: np.ndarray = tensors["words"]
         """float32 (words, dim), in the order of `words`."""
-        self._grams: Vocabulary = model.vocabulary("grams") if model.has("grams") else NO_GRAMS
+        self._grams: Vocabulary = (
+            Vocabulary.of_model(model, "grams") if model.has("grams") else NO_GRAMS
+        )
         self._rows = Memo(self._row)
         self._gram_vectors = tensors.get("grams", self.vectors[:0])
 

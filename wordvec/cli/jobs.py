@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING
 from wordvec.cbow.settings import CbowSettings
 from wordvec.cli.flags import Parser, add_flags, settings_of
 from wordvec.cli.results import MODEL_HELP, Action, Result
+from wordvec.collection.settings import EmbedSettings
 from wordvec.elmo.settings import ElmoSettings
 from wordvec.errors import UserError
-from wordvec.retrieval.settings import EmbedSettings, TuneSettings
+from wordvec.reading.settings import ReadSettings
 from wordvec.settings import checked_name
 from wordvec.storage.paths import locate
-from wordvec.text.settings import ReadSettings, TokenizerSettings
+from wordvec.text.settings import TokenizerSettings
+from wordvec.tuning.settings import TuneSettings
 
 if TYPE_CHECKING:
     from wordvec.jobs.stage import Summary
-    from wordvec.training.model_folder import ModelFolder
+    from wordvec.storage.model_folder import ModelFolder
 
 
 def _name(text: str) -> str:

@@ -8,7 +8,8 @@ from wordvec.cli.jobs import add_out, add_register, made
 from wordvec.cli.results import MODEL_HELP, Action, Result, hit_lines, neighbour_lines
 from wordvec.errors import UserError
 from wordvec.evaluation.settings import EvaluateSettings
-from wordvec.retrieval.settings import ExportFormat, ImportSettings, SearchSettings, TopSettings
+from wordvec.models.settings import ExportFormat, ImportSettings
+from wordvec.search.settings import SearchSettings, TopSettings
 from wordvec.storage.paths import local_path
 
 
@@ -41,9 +42,9 @@ def search_command(parser: Parser) -> Action:
     add_flags(parser, SearchSettings)
 
     def action(args: Namespace) -> Result:
-        from wordvec.retrieval.collection import Collection
-        from wordvec.retrieval.models import open_embedder
-        from wordvec.retrieval.search import search
+        from wordvec.collection.collection import Collection
+        from wordvec.models.opening import open_embedder
+        from wordvec.search.ranking import search
 
         settings, collection = settings_of(args, SearchSettings), Collection.open(args.vectors)
         hits = search(collection, open_embedder(collection.model), args.query, settings)
@@ -78,7 +79,7 @@ def export_command(parser: Parser) -> Action:
     def action(args: Namespace) -> Result:
         from wordvec.api import find_model
         from wordvec.jobs.stage import Stage
-        from wordvec.retrieval.exchange import export_model
+        from wordvec.models.exchange import export_model
 
         stage = Stage("export", args.out)
         export_model(find_model(args.model).model, args.format, args.out)
@@ -96,7 +97,7 @@ def import_command(parser: Parser) -> Action:
 
     def action(args: Namespace) -> Result:
         from wordvec.jobs.stage import Stage
-        from wordvec.retrieval.exchange import import_model
+        from wordvec.models.exchange import import_model
 
         stage = Stage("import", args.out)
         model = import_model(args.path, args.out, settings_of(args, ImportSettings))

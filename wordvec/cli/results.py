@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from wordvec.cbow.vectors import Neighbour
-    from wordvec.retrieval.search import Hit
+    from wordvec.search.hits import Hit
 
 MODEL_HELP = "A model folder, models:/NAME@ALIAS, or a vectors folder."
 

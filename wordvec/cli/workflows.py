@@ -12,7 +12,7 @@ from wordvec.cli.results import Action, Result, hit_lines, neighbour_lines
 from wordvec.storage.paths import local_path, locate
 
 if TYPE_CHECKING:
-    from wordvec.jobs.workflow.settings import Workflow
+    from wordvec.workflow.settings import Workflow
 
 
 def _add_workflow(parser: Parser) -> None:
@@ -22,13 +22,13 @@ def _add_workflow(parser: Parser) -> None:
 
 
 def _workflow(args: Namespace) -> "Workflow":
-    from wordvec.jobs.workflow.file import read_workflow
+    from wordvec.workflow.file import read_workflow
 
     return read_workflow(args.workflow, args.overrides)
 
 
 def _run(workflow: "Workflow") -> Result:
-    from wordvec.jobs.workflow.run import run_workflow
+    from wordvec.workflow.run import run_workflow
 
     outcome, lines = run_workflow(workflow), []
     for query, hits in outcome.answers.searches.items():
@@ -49,7 +49,7 @@ def demo_command(parser: Parser) -> Action:
     parser.add_argument("--workdir", default="runs/demo", type=local_path, metavar="DIR", help=text)
 
     def action(args: Namespace) -> Result:
-        from wordvec.jobs.workflow.demo import demo_workflow
+        from wordvec.workflow.demo import demo_workflow
 
         summary, lines, _ = _run(demo_workflow(args.workdir))
         wordvec, vectors = _program("wordvec"), shlex.quote(str(args.workdir / "vectors"))
@@ -76,10 +76,10 @@ def submit_command(parser: Parser) -> Action:
     parser.add_argument("--detach", action="store_true", help="Return once the job is accepted.")
 
     def action(args: Namespace) -> Result:
-        from wordvec.jobs.workflow.submit import submit
+        from wordvec.workflow.submit import submit
 
         job = submit(_workflow(args), args.address, detach=args.detach)
-        return Result(job, [job["id"]] if args.detach else [], job["exit_code"])
+        return Result(job._asdict(), [job.id] if args.detach else [], job.exit_code)
 
     return action
 
@@ -88,7 +88,7 @@ def check_command(parser: Parser) -> Action:
     _add_workflow(parser)
 
     def action(args: Namespace) -> Result:
-        from wordvec.jobs.workflow.check import check
+        from wordvec.workflow.check import check
 
         return Result({"checks": [summary.as_json() for summary in check(_workflow(args))]})
 
@@ -99,7 +99,7 @@ def rollback_command(parser: Parser) -> Action:
     _add_workflow(parser)
 
     def action(args: Namespace) -> Result:
-        from wordvec.jobs.workflow.rollback import rollback
+        from wordvec.workflow.rollback import rollback
 
         return Result(rollback(_workflow(args)).as_json())
 

@@ -7,15 +7,15 @@ from pathlib import Path
 from wordvec.corpus.corpus import Corpus, CorpusManifest
 from wordvec.corpus.shard import Shard, write_shard
 from wordvec.errors import UserError
+from wordvec.reading.documents import Reject, read_documents
+from wordvec.reading.rejects import check_rejects, gather_rejects, lines_before, rejects_table
+from wordvec.reading.settings import ReadSettings
+from wordvec.reading.sources import PIECE_BYTES, Piece
 from wordvec.storage.files import key_of, write_text
 from wordvec.storage.manifest import Record
 from wordvec.storage.output import Output
 from wordvec.storage.tables import write_table
-from wordvec.text.documents import Reject, read_documents
-from wordvec.text.rejects import check_rejects, gather_rejects, lines_before, rejects_table
-from wordvec.text.settings import ReadSettings
-from wordvec.text.sources import PIECE_BYTES, Piece
-from wordvec.text.tokenizer import Tokenizer
+from wordvec.storage.token_rules import TokenRules
 
 _SHARD_CHARACTERS = PIECE_BYTES * 5 // 4
 
@@ -33,7 +33,7 @@ class PrepareTask:
     folder: Path
     pieces: tuple[Piece, ...]
     reading: ReadSettings
-    tokenizer: Tokenizer
+    tokenizer: TokenRules
 
     @property
     def key(self) -> str:

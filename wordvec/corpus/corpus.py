@@ -8,7 +8,7 @@ from wordvec.corpus.shard import Shard
 from wordvec.storage.files import key_of
 from wordvec.storage.manifest import Manifest
 from wordvec.storage.paths import locate
-from wordvec.text.tokenizer import Tokenizer
+from wordvec.storage.token_rules import TokenRules
 
 Part = Literal["all", "training", "held_out"]
 
@@ -19,7 +19,7 @@ class CorpusManifest(Manifest):
     NOUN = "corpus"
     VERSION = 1
 
-    tokenizer: Tokenizer
+    tokenizer: TokenRules
     shards: tuple[Shard, ...]
     rejected: str
     rejected_rows: int

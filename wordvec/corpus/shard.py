@@ -14,6 +14,7 @@ from wordvec.corpus.windows import WINDOW_TOKENS, Windows, as_binary, cut_runs, 
 from wordvec.storage.files import key_of, replacing
 from wordvec.storage.manifest import Record
 from wordvec.storage.tables import open_parquet, write_table
+from wordvec.storage.token_rules import TokenRules
 from wordvec.text.sentences import sentence_ends
 from wordvec.text.tokenizer import Tokenizer, fold
 
@@ -78,9 +79,9 @@ def _write_groups(writer: pq.ParquetWriter, table: pa.Table, bounds: np.ndarray)
     return tuple(np.diff(bounds[edges]).tolist())
 
 
-def write_shard(folder: Path, texts: Sequence[str], tokenizer: Tokenizer) -> Shard:
+def write_shard(folder: Path, texts: Sequence[str], rules: TokenRules) -> Shard:
     """Tokenize documents, cut them into windows and store them."""
-    tokens = tokenizer.tokenize(texts)
+    tokens = Tokenizer(rules).tokenize(texts)
     ends = sentence_ends(tokens, texts)
     windows = Windows(
         tokens.ids, cut_runs(tokens.bounds, np.flatnonzero(ends) + 1, WINDOW_TOKENS), ends
@@ -92,7 +93,7 @@ def write_shard(folder: Path, texts: Sequence[str], tokenizer: Tokenizer) -> Sha
         "type": pa.array(tokens.types, pa.large_string()),
         "word": pa.array(map(fold, tokens.types), pa.large_string()),
     }
-    key = key_of(*(xxhash.xxh3_128_hexdigest(a.data) for a in (hashes, tokens.ids)), tokenizer)
+    key = key_of(*(xxhash.xxh3_128_hexdigest(a.data) for a in (hashes, tokens.ids)), rules)
     return store_shard(folder, key, windows, pa.table(types), documents, held, len(texts))
 
 

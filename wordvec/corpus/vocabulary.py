@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from wordvec.corpus.corpus import Corpus, Part
 from wordvec.corpus.windows import offsets_of
 from wordvec.storage.files import replacing, stored
+from wordvec.storage.model_folder import ModelFolder
 from wordvec.storage.paths import mapped
 from wordvec.storage.tables import read_table, write_table
 
@@ -40,6 +41,10 @@ class Vocabulary:
     @classmethod
     def read(cls, path: Path) -> "Vocabulary":
         return cls(read_table(path))
+
+    @classmethod
+    def of_model(cls, model: ModelFolder, role: str = "words") -> "Vocabulary":
+        return cls.read(model.path(role))
 
     def write(self, path: Path) -> None:
         write_table(path, self.table)

@@ -8,12 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from wordvec.corpus.vocabulary import Vocabulary
 from wordvec.corpus.windows import Windows, offsets_of
 from wordvec.elmo.lstm import LstmLayer
 from wordvec.elmo.network import Network
 from wordvec.elmo.packing import segments
 from wordvec.elmo.settings import Architecture
-from wordvec.training.model_folder import ModelFolder
+from wordvec.storage.model_folder import ModelFolder
 from wordvec.training.stepper import from_arrays
 
 _CACHE_VALUES = 1 << 26
@@ -25,7 +26,9 @@ _ROWS_AT_ONCE = {"cpu": 4096, "cuda": 1 << 17}
 def read_network(model: ModelFolder) -> Network:
     shape = Architecture.model_validate(model.manifest.architecture)
     with torch.random.fork_rng([]):  # loading a model leaves the caller's random numbers alone
-        network = Network(shape, model.vocabulary() if shape.token_encoder == "words" else None)
+        network = Network(
+            shape, Vocabulary.of_model(model) if shape.token_encoder == "words" else None
+        )
     from_arrays(network, model.tensors("network"))
     return network
 

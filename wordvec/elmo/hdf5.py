@@ -11,8 +11,8 @@ import torch
 from wordvec.elmo.network import Network
 from wordvec.elmo.settings import Architecture
 from wordvec.errors import UserError
+from wordvec.reading.streams import read_lines
 from wordvec.storage.files import replacing, write_text
-from wordvec.text.streams import read_lines
 from wordvec.training.simd import LANES
 from wordvec.training.stepper import to_arrays
 

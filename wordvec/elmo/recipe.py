@@ -10,9 +10,9 @@ from wordvec.corpus.vocabulary import Vocabulary, count_vocabulary
 from wordvec.elmo.settings import Architecture, ElmoSettings, preset
 from wordvec.errors import UserError
 from wordvec.storage.files import key_of
+from wordvec.storage.model_folder import ModelFolder, ModelManifest
 from wordvec.training import loop
 from wordvec.training.group import Group
-from wordvec.training.model_folder import ModelFolder, ModelManifest
 from wordvec.training.recipe import Recipe
 from wordvec.training.vocabulary import carry_rows, check_fits, choose_vocabulary, default_min_count
 from wordvec.training.workspace import Workspace
@@ -63,7 +63,9 @@ class ElmoRecipe(Recipe[ElmoSettings]):
         }
 
     def prepare(self, workspace: Workspace) -> None:
-        known = self.parent.vocabulary() if self.parent and self.parent.has("words") else None
+        known = (
+            Vocabulary.of_model(self.parent) if self.parent and self.parent.has("words") else None
+        )
         types = choose_vocabulary(
             count_vocabulary(self.corpus, "type", "training"), self.settings, known
         )
@@ -140,7 +142,9 @@ class ElmoRecipe(Recipe[ElmoSettings]):
             for name, array in old.items():
                 if special := special_rows.get(name):
                     weights[name][:special] = array[:special]
-                    carry_rows(weights[name][special:], types, array[special:], parent.vocabulary())
+                    carry_rows(
+                        weights[name][special:], types, array[special:], Vocabulary.of_model(parent)
+                    )
                 else:
                     weights[name][:] = array
         elif self.word_vectors:
@@ -149,6 +153,9 @@ class ElmoRecipe(Recipe[ElmoSettings]):
             folded = Vocabulary.of([type_.lower() for type_ in types.words], types.counts)
             table = weights["network.encoder.table.weight"][SPECIAL_ROWS:]
             carry_rows(
-                table, folded, unit * 0.5 * unit.shape[1] ** 0.5, self.word_vectors.vocabulary()
+                table,
+                folded,
+                unit * 0.5 * unit.shape[1] ** 0.5,
+                Vocabulary.of_model(self.word_vectors),
             )
         return model

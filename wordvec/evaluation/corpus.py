@@ -1,8 +1,8 @@
 """How well a model fits a corpus."""
 
 from wordvec.corpus.corpus import Corpus
-from wordvec.corpus.vocabulary import count_vocabulary
-from wordvec.retrieval.embedder import Embedder
+from wordvec.corpus.vocabulary import Vocabulary, count_vocabulary
+from wordvec.models.embedder import Embedder
 
 
 def corpus_fit(corpus: Corpus, model: Embedder) -> dict[str, float]:
@@ -15,10 +15,10 @@ def corpus_fit(corpus: Corpus, model: Embedder) -> dict[str, float]:
         import torch
 
         from wordvec.elmo.perplexity import held_out_perplexity
-        from wordvec.retrieval.elmo_model import ElmoModel
+        from wordvec.models.elmo_model import ElmoModel
 
         assert isinstance(model, ElmoModel)
         softmax = model.model.tensors("softmax")
-        weight, types = torch.from_numpy(softmax["weight"]), model.model.vocabulary()
+        weight, types = torch.from_numpy(softmax["weight"]), Vocabulary.of_model(model.model)
         result |= held_out_perplexity(model.encoder, weight, softmax["counts"], types, corpus)
     return result

@@ -9,7 +9,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from wordvec.errors import UserError
-from wordvec.text.streams import read_lines
+from wordvec.reading.streams import read_lines
 from wordvec.text.tokenizer import normalize
 
 R = TypeVar("R", bound=BaseModel)

@@ -9,7 +9,7 @@ from wordvec.corpus.corpus import Corpus
 from wordvec.corpus.sample import window_texts
 from wordvec.evaluation.retrieval import RetrievalSet, cosine_scorer, per_query
 from wordvec.evaluation.settings import GateSettings
-from wordvec.retrieval.embedder import Embedder
+from wordvec.models.embedder import Embedder
 from wordvec.text.characters import is_han
 
 _SPAN = 8

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from wordvec.elmo.scalar_mix import ScalarMix
-from wordvec.retrieval.embedder import Embedder
+from wordvec.models.embedder import Embedder
 
 _SENTENCES_AT_ONCE = 2048
 _ITERATIONS = 100

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from wordvec.corpus.corpus import Corpus
+from wordvec.corpus.vocabulary import Vocabulary
 from wordvec.errors import TooSmallError
 from wordvec.evaluation.analogy import analogy_accuracy, read_analogies
 from wordvec.evaluation.corpus import corpus_fit
@@ -16,7 +17,7 @@ from wordvec.evaluation.settings import EvaluateSettings
 from wordvec.evaluation.similarity import similarity_correlation
 from wordvec.evaluation.tagging import read_tagged, tagging_accuracy
 from wordvec.evaluation.wic import read_wic, wic_accuracy
-from wordvec.retrieval.embedder import Embedder
+from wordvec.models.embedder import Embedder
 from wordvec.storage.files import content_key, key_of
 from wordvec.storage.manifest import Manifest
 from wordvec.storage.paths import locate
@@ -45,7 +46,7 @@ class Report(Manifest):
 
 
 def _analogies(questions: list[list[str]], limit: int, model: Embedder) -> dict[str, float]:
-    known = model.model.vocabulary() if model.model.has("vectors") else model.pooling.words
+    known = Vocabulary.of_model(model.model) if model.model.has("vectors") else model.pooling.words
     words = known.top(size=limit).words
     return analogy_accuracy(questions, words, model.word_vectors(words)[0])
 

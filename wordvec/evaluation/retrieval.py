@@ -10,9 +10,11 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 from wordvec.cbow.vectors import unit_length
 from wordvec.errors import UserError
 from wordvec.evaluation.files import read_records, read_scored_pairs
-from wordvec.retrieval.embedder import Embedder
-from wordvec.retrieval.search import K1, B, best_first, fuse
-from wordvec.retrieval.units import batches
+from wordvec.models.embedder import Embedder
+from wordvec.models.units import batches
+from wordvec.search.bm25 import K1, B
+from wordvec.search.fusion import fuse
+from wordvec.search.ranking import best_first
 from wordvec.text.tokenizer import Tokenizer, fold
 
 Scorer = Callable[[slice], np.ndarray]

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from wordvec.errors import UserError
 from wordvec.evaluation.baseline import most_frequent_label
 from wordvec.evaluation.files import read_records
-from wordvec.retrieval.embedder import Embedder
+from wordvec.models.embedder import Embedder
 
 
 class SenseExample(BaseModel):

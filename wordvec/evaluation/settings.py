@@ -4,8 +4,8 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from wordvec.reading.settings import Encoding
 from wordvec.settings import Settings, Strings
-from wordvec.text.settings import Encoding
 from wordvec.training.settings import Device
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from wordvec.errors import UserError
 from wordvec.evaluation.baseline import most_frequent_label
-from wordvec.retrieval.embedder import Embedder
-from wordvec.text.streams import read_lines
+from wordvec.models.embedder import Embedder
+from wordvec.reading.streams import read_lines
 
 Tagged = list[list[tuple[str, str]]]
 

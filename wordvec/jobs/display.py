@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from wordvec.training.progress import Progress
+from wordvec.storage.progress import Progress
 
 _LINE_SECONDS = 15
 

@@ -5,18 +5,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from wordvec.api import FoundModel
+from wordvec.collection.build import Update
+from wordvec.collection.collection import Collection, CollectionManifest
+from wordvec.collection.settings import EmbedSettings
 from wordvec.jobs.inputs import find_inputs
 from wordvec.jobs.nodes import require_visible
 from wordvec.jobs.placement import Capacity, place
 from wordvec.jobs.stage import Stage, Summary
 from wordvec.jobs.tasks import Task, run_tasks
-from wordvec.retrieval.build import Update
-from wordvec.retrieval.collection import Collection, CollectionManifest
-from wordvec.retrieval.settings import EmbedSettings
+from wordvec.reading.documents import check_sources
+from wordvec.reading.settings import ReadSettings
+from wordvec.storage.model_folder import ModelFolder
 from wordvec.storage.output import writing
-from wordvec.text.documents import check_sources
-from wordvec.text.settings import ReadSettings
-from wordvec.training.model_folder import ModelFolder
 
 
 def embed(
@@ -79,6 +79,6 @@ def with_layer(model: ModelFolder, layer: int | None, scratch: Path) -> ModelFol
     if layer is None:
         return model
     model.require("elmo", "--layer")
-    from wordvec.retrieval.elmo_model import ElmoModel
+    from wordvec.models.elmo_model import ElmoModel
 
     return ElmoModel(model).with_layer(layer).write(scratch)

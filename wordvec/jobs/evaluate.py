@@ -5,9 +5,9 @@ from pathlib import Path
 from wordvec.evaluation.report import Evaluation, Report
 from wordvec.jobs.display import say
 from wordvec.jobs.stage import Stage, Summary
-from wordvec.retrieval.models import open_embedder
+from wordvec.models.opening import open_embedder
+from wordvec.storage.model_folder import ModelFolder
 from wordvec.storage.output import writing
-from wordvec.training.model_folder import ModelFolder
 
 
 def evaluate(

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from wordvec.jobs.display import say
-from wordvec.text.settings import ReadSettings
-from wordvec.text.sources import Source, find_sources
+from wordvec.reading.settings import ReadSettings
+from wordvec.reading.sources import Source, find_sources
 
 
 def find_inputs(inputs: Sequence[str], reading: ReadSettings, out: Path) -> tuple[Source, ...]:

@@ -8,19 +8,20 @@ from wordvec.corpus.corpus import Corpus, CorpusManifest
 from wordvec.jobs.nodes import require_visible
 from wordvec.jobs.stage import Stage, Summary
 from wordvec.jobs.tasks import run_tasks
+from wordvec.reading.documents import check_sources
+from wordvec.reading.settings import ReadSettings
+from wordvec.reading.sources import Source, plan_tasks
 from wordvec.storage.files import key_of
 from wordvec.storage.output import writing
-from wordvec.text.documents import check_sources
-from wordvec.text.settings import ReadSettings, TokenizerSettings
-from wordvec.text.sources import Source, plan_tasks
-from wordvec.text.tokenizer import Tokenizer
+from wordvec.text.settings import TokenizerSettings
+from wordvec.text.tokenizer import rules_of
 
 
 def prepare(
     files: Sequence[Source], out: Path, reading: ReadSettings, tokenizing: TokenizerSettings
 ) -> tuple[Corpus, Summary]:
     stage = Stage("prepare", out)
-    tokenizer = Tokenizer.from_settings(tokenizing)
+    tokenizer = rules_of(tokenizing)
     key = key_of(files, reading, tokenizer)
     nodes: set[str] = set()
     with writing(out, CorpusManifest) as output:

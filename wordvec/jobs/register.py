@@ -6,7 +6,7 @@ from wordvec.jobs.display import say
 from wordvec.registry.runs import tracked
 from wordvec.registry.store import Store
 from wordvec.registry.versions import make_champion, register
-from wordvec.training.model_folder import ModelFolder
+from wordvec.storage.model_folder import ModelFolder
 
 
 def record(name: str, model: ModelFolder, metrics: Mapping[str, float] | None = None) -> str:

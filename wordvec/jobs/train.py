@@ -19,15 +19,15 @@ from wordvec.jobs.gang import run_gang
 from wordvec.jobs.nodes import require_visible
 from wordvec.jobs.placement import Capacity, place
 from wordvec.jobs.stage import Stage, Summary
-from wordvec.retrieval.models import finish
-from wordvec.retrieval.settings import TuneSettings
-from wordvec.retrieval.tuning import TuneRecipe
+from wordvec.models.opening import finish
 from wordvec.storage.files import write_text
+from wordvec.storage.model_folder import ModelFolder, ModelManifest
 from wordvec.storage.output import writing
 from wordvec.training.group import Group
-from wordvec.training.model_folder import ModelFolder, ModelManifest
 from wordvec.training.recipe import Recipe
 from wordvec.training.workspace import Workspace
+from wordvec.tuning.recipe import TuneRecipe
+from wordvec.tuning.settings import TuneSettings
 
 ModelSettings = CbowSettings | ElmoSettings
 

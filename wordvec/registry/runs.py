@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from wordvec.registry.store import Store
+from wordvec.storage.model_folder import ModelManifest
 from wordvec.storage.output import LEASE
-from wordvec.training.model_folder import ModelManifest
 
 _KEY = "wordvec.inputs"
 _LONGEST_VALUE = 6000

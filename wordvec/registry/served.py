@@ -6,8 +6,8 @@ import numpy as np
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel
 
-from wordvec.retrieval.models import open_embedder
-from wordvec.training.model_folder import ModelFolder
+from wordvec.models.opening import open_embedder
+from wordvec.storage.model_folder import ModelFolder
 
 
 class Encoder(PythonModel):

@@ -13,7 +13,7 @@ from wordvec.errors import UserError
 from wordvec.registry.runs import Run
 from wordvec.registry.store import Store
 from wordvec.storage.manifest import MANIFEST
-from wordvec.training.model_folder import ModelFolder
+from wordvec.storage.model_folder import ModelFolder
 
 CHAMPION = "champion"
 

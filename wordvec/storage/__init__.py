@@ -1,1 +1,1 @@
-"""Result folders: atomic writes, manifests and the writer's lease."""
+"""Result folders: atomic writes, manifests, the writer's lease, and the model folder."""

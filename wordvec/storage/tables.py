@@ -59,6 +59,14 @@ def read_batches(paths: Iterable[Path]) -> Iterator[pa.Table]:
             yield from map(pa.table, file.iter_batches(_BATCH_ROWS))
 
 
+def read_column(paths: Iterable[Path], name: str) -> Iterator[pa.Array]:
+    """A row group at a time."""
+    for path in paths:
+        with open_parquet(path) as file:
+            for group in range(file.num_row_groups):
+                yield file.read_row_group(group, [name])[name].combine_chunks()
+
+
 def count_rows(path: Path) -> int:
     with open_parquet(path) as file:
         return int(file.metadata.num_rows)

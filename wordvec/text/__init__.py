@@ -1,1 +1,1 @@
-"""From files to documents, and from documents to sentences and tokens."""
+"""From a document's text to sentences, tokens and search terms."""

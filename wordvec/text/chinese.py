@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from wordvec.reading.streams import read_lines
+from wordvec.storage.token_rules import UserWords
 from wordvec.text.characters import HAN, SPACE
-from wordvec.text.streams import read_lines
-
-UserWords = tuple[tuple[str, int | None], ...]
-"""Words, each with its frequency if the user gave one."""
 
 
 def read_user_dictionary(path: Path) -> UserWords:

@@ -7,14 +7,14 @@ each distinct type once. A text's tokens never depend on the texts beside it.
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import compress, count
 from operator import ne
 
 import numpy as np
 
-from wordvec.storage.manifest import Record
 from wordvec.storage.paths import locate
+from wordvec.storage.token_rules import TokenRules
 from wordvec.text import chinese
 from wordvec.text.characters import (
     APOSTROPHE,
@@ -28,7 +28,7 @@ from wordvec.text.characters import (
     code_points,
 )
 from wordvec.text.interning import Spans
-from wordvec.text.settings import TokenizerKind, TokenizerSettings
+from wordvec.text.settings import TokenizerSettings
 
 _CHUNK = 1 << 17  # characters at a time: the working arrays stay in the processor's cache
 _SPACE, _SPACE_OR_STOP = re.compile(r"[ \n]"), re.compile(r"[ \n，。]")
@@ -64,23 +64,22 @@ class Tokens:
     """Text `i` has the tokens `bounds[i]:bounds[i + 1]`."""
 
 
-class Tokenizer(Record):
-    """Stored with every corpus and model."""
+def rules_of(settings: TokenizerSettings) -> TokenRules:
+    """Reads the user's dictionary."""
+    path = settings.user_dictionary
+    words = chinese.read_user_dictionary(locate(path)) if path else ()
+    return TokenRules(kind=settings.tokenizer, user_words=words)
 
-    kind: TokenizerKind = "auto"
-    user_words: chinese.UserWords = ()
 
-    @classmethod
-    def from_settings(cls, settings: TokenizerSettings) -> "Tokenizer":
-        path = settings.user_dictionary
-        words = chinese.read_user_dictionary(locate(path)) if path else ()
-        return cls(kind=settings.tokenizer, user_words=words)
+@dataclass(frozen=True)
+class Tokenizer:
+    rules: TokenRules = field(default_factory=TokenRules)
 
     def tokenize(self, texts: Sequence[str]) -> Tokens:
         lengths = np.fromiter(map(len, texts), np.int64, len(texts))
         origins = np.concatenate([[0], np.cumsum(lengths + 1)])
         bounds, starts, ends, spans = np.zeros(len(origins), np.int64), [], [], Spans()
-        edge = _SPACE if self.kind == "whitespace" else _SPACE_OR_STOP
+        edge = _SPACE if self.rules.kind == "whitespace" else _SPACE_OR_STOP
         for offset, chunk in _chunks("\n".join(texts), edge):
             padded = f" {chunk}  "  # every character gets neighbours to compare with
             first, last = self._spans(code_points(padded))
@@ -105,7 +104,7 @@ class Tokenizer(Record):
         solid = classes != SPACE
         joined = np.zeros(len(codes), bool)  # with the character before
         joined[1:] = solid[1:] & solid[:-1]
-        if self.kind != "whitespace":
+        if self.rules.kind != "whitespace":
             joined[1:] &= self._inside_word(codes, classes)
         return np.flatnonzero(solid & ~joined), np.flatnonzero(solid[:-1] & ~joined[1:]) + 1
 
@@ -126,10 +125,11 @@ class Tokenizer(Record):
         inside[at[number | elision & ~possessive] - 1] = True
 
         han = classes == HAN
-        if self.kind == "auto" and han.any():
+        if self.rules.kind == "auto" and han.any():
             wordlike |= han
             beside_han = (han[:-1] | han[1:]) & wordlike[:-1] & wordlike[1:]
-            inside |= beside_han & ~chinese.word_starts(codes, classes, self.user_words)[1:]
+            starts = chinese.word_starts(codes, classes, self.rules.user_words)
+            inside |= beside_han & ~starts[1:]
         return inside
 
 

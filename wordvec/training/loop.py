@@ -9,10 +9,11 @@ import numpy as np
 
 from wordvec.corpus.windows import Windows
 from wordvec.errors import UserError
+from wordvec.storage.progress import Progress
 from wordvec.storage.tensors import Tensors
 from wordvec.training.group import Group
+from wordvec.training.meter import Meter
 from wordvec.training.order import Reading, Stream
-from wordvec.training.progress import Meter, Progress
 from wordvec.training.settings import TrainSettings
 from wordvec.training.workspace import Workspace
 

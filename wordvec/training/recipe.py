@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 from wordvec.corpus.corpus import Corpus
 from wordvec.errors import UserError
 from wordvec.storage.files import key_of
+from wordvec.storage.model_folder import Kind, ModelFolder, ModelManifest, Training
+from wordvec.storage.progress import Progress
 from wordvec.training.group import Group
-from wordvec.training.model_folder import Kind, ModelFolder, ModelManifest, Training
-from wordvec.training.progress import Progress
 from wordvec.training.settings import TrainSettings
 from wordvec.training.workspace import Workspace
 

@@ -8,8 +8,8 @@ import numpy as np
 from wordvec.corpus.corpus import Corpus
 from wordvec.corpus.vocabulary import Lookup, Unit, Vocabulary
 from wordvec.storage.files import write_text
+from wordvec.storage.progress import Progress
 from wordvec.storage.tensors import Tensors, read_tensors, write_tensors
-from wordvec.training.progress import Progress
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""The stored vectors: generations, their changes, and building them."""

@@ -1,0 +1,215 @@
+"""A vectors folder: the current rows, the model that made them, and what changed when."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import pyarrow as pa
+
+from wordvec.errors import UserError
+from wordvec.models.settings import Unit
+from wordvec.storage.files import key_of, stored
+from wordvec.storage.manifest import Manifest, Record
+from wordvec.storage.model_folder import ModelFolder
+from wordvec.storage.paths import filesystem_of, in_filesystem, locate
+from wordvec.storage.tables import read_column, read_table, write_table
+
+if TYPE_CHECKING:
+    import pyarrow.dataset as ds
+
+_REMEMBERED_GENERATIONS = 30
+
+
+class Space(Record):
+    """All that decides a document's rows. If it changes, everything is embedded again."""
+
+    model_id: str
+    dim: int
+    dtype: str
+    unit: Unit
+    chunk_tokens: int | None
+    text_columns: tuple[str, ...]
+    keep: tuple[str, ...]
+
+    @property
+    def row_key(self) -> list[str]:
+        return ["id"] if self.unit == "document" else ["id", "part"]
+
+
+class Part(Record):
+    """One file of rows. A file of the same name under `terms` has each row's words."""
+
+    name: str
+    rows: int
+
+
+class Counts(Record):
+    """input_rows = embedded + unchanged + repeats + superseded + marked_deleted + rejected"""
+
+    input_rows: int
+    embedded: int
+    unchanged: int
+    repeats: int
+    superseded: int
+    marked_deleted: int
+    rejected: int
+    documents: int
+    rows: int
+    upserts: int
+    deletes: int
+
+
+class Generation(Record):
+    number: int
+    cursor: str
+    changes: str
+    reload: bool
+    """Whether it began a new space, so that an index cannot reach it by applying changes."""
+
+
+class CollectionManifest(Manifest):
+    NOUN = "vectors"
+    VERSION = 1
+
+    generation: int = 0
+    model: str
+    model_source: str
+    """Where the model came from: a folder or an exact registered version."""
+    space: Space
+    vectors: str
+    terms: str
+    parts: tuple[Part, ...]
+    index: str
+    """A row for each document, in the order of the parts' rows: `id`, `digest`, `rows`."""
+    changes: str
+    rejected: str
+    counts: Counts
+    history: tuple[Generation, ...] = ()
+    retained: tuple[str, ...] = ()
+    """The generation before, kept so that a reader that is under way can finish."""
+    fallback: "CollectionManifest | None" = None
+    """The last generation of the previous model, for a rollback."""
+
+    def own_paths(self) -> tuple[str, ...]:
+        return self.model, self.vectors, self.terms, self.index
+
+    def paths(self) -> set[str]:
+        return {
+            *self.own_paths(),
+            self.rejected,
+            *self.retained,
+            *(g.changes for g in self.history),
+            *((*self.fallback.own_paths(), self.fallback.rejected) if self.fallback else ()),
+        }
+
+    def succeeding(
+        self, previous: "CollectionManifest | None", cursor: str, *, reload: bool
+    ) -> "CollectionManifest":
+        """These rows as the generation after `previous`."""
+        number = previous.generation + 1 if previous else 1
+        history = (
+            *(previous.history if previous else ()),
+            Generation(number=number, cursor=cursor, changes=self.changes, reload=reload),
+        )
+        fallback = previous and previous.fallback
+        if previous and previous.space.model_id != self.space.model_id:
+            fallback = previous.model_copy(update={"history": (), "retained": (), "fallback": None})
+        changes = {
+            "generation": number,
+            "history": history[-_REMEMBERED_GENERATIONS:],
+            "retained": previous.own_paths() if previous else (),
+            "fallback": fallback,
+        }
+        return self.model_copy(update=changes)
+
+
+class Changes(NamedTuple):
+    cursor: str
+    """Store it once the changes are applied, and pass it as `since` next time."""
+    reload: bool
+    """If true, start from an empty index: `upserts` holds every row."""
+    upserts: "ds.Dataset"
+    deletes: pa.Table
+    """`id`, and `part` for units below a document."""
+    model: str
+    """The MODEL that made these rows, whatever the collection holds by the time it is loaded."""
+
+
+@dataclass(frozen=True)
+class Collection:
+    folder: Path
+    manifest: CollectionManifest
+
+    @classmethod
+    def open(cls, path: str | Path) -> "Collection":
+        folder = locate(path)
+        return cls(folder, CollectionManifest.read(folder))
+
+    @property
+    def model(self) -> ModelFolder:
+        return ModelFolder.open(self.folder / self.manifest.model)
+
+    def vectors_path(self, part: Part) -> Path:
+        return self.folder / self.manifest.vectors / part.name
+
+    def terms_path(self, part: Part) -> Path:
+        return self.folder / self.manifest.terms / part.name
+
+    def embeddings(self) -> Iterator[pa.Array]:
+        """Every row's vector, a row group at a time."""
+        return read_column(map(self.vectors_path, self.manifest.parts), "embedding")
+
+    def terms(self) -> Iterator[pa.Array]:
+        """Every row's search terms, a row group at a time."""
+        return read_column(map(self.terms_path, self.manifest.parts), "terms")
+
+    def dataset(self) -> "ds.Dataset":
+        import pyarrow.dataset as ds
+
+        names = [in_filesystem(self.vectors_path(part)) for part in self.manifest.parts]
+        with stored(self.folder / self.manifest.vectors):
+            checked = ds.ParquetFileFormat(page_checksum_verification=True)
+            return ds.dataset(names, format=checked, filesystem=filesystem_of(self.folder))
+
+    def rolled_back(self) -> CollectionManifest:
+        """A generation with the previous model and its rows, for the caller to commit."""
+        current, earlier = self.manifest, self.manifest.fallback
+        if earlier is None:
+            raise UserError(f"{self.folder} has no previous model to go back to.")
+        cursor, key = key_of(current.history[-1].cursor, "rollback"), earlier.space.row_key
+        rows = Collection(self.folder, earlier).dataset().to_table(columns=key)
+        changes = rows.append_column("change", pa.repeat("upsert", len(rows)))
+        if current.space.row_key == key:
+            gone = self.dataset().to_table(columns=key).join(rows, key, join_type="left anti")
+            deletes = gone.append_column("change", pa.repeat("delete", len(gone)))
+            changes = pa.concat_tables([changes, deletes])
+        restored = earlier.model_copy(update={"changes": f"changes-{cursor}.parquet"})
+        write_table(self.folder / restored.changes, changes)
+        return restored.succeeding(current, cursor, reload=True).model_copy(
+            update={"fallback": None}
+        )
+
+    def changes(self, since: str | None) -> Changes:
+        """What brings an index from the generation with the cursor `since` to the current one."""
+        import pyarrow.compute as pc
+
+        history, key, rows = self.manifest.history, self.manifest.space.row_key, self.dataset()
+        cursors = [generation.cursor for generation in history]
+        nothing = rows.schema.empty_table().select(key)
+        model = str(self.folder / self.manifest.model)
+        missed = history[cursors.index(since) + 1 :] if since in cursors else None
+        if missed is None or any(generation.reload for generation in missed):
+            return Changes(cursors[-1], True, rows, nothing, model)
+        if not missed:
+            return Changes(cursors[-1], False, rows.filter(pc.scalar(False)), nothing, model)
+        listed = pa.concat_tables(
+            read_table(self.folder / generation.changes) for generation in missed
+        )
+        latest = listed.group_by(key, use_threads=False).aggregate([("change", "last")])
+        deleted = pc.equal(latest["change_last"], "delete")
+        # A changed document has all its rows listed, so its id is enough to find them.
+        upserted = pc.field("id").isin(latest.filter(pc.invert(deleted))["id"].combine_chunks())
+        return Changes(
+            cursors[-1], False, rows.filter(upserted), latest.filter(deleted).select(key), model
+        )

@@ -1,0 +1,90 @@
+"""The stored rows of a batch of documents, and the hashed words that BM25 reads."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from wordvec.collection.collection import Space
+from wordvec.corpus.windows import Windows, as_binary, offsets_of
+from wordvec.errors import UserError
+from wordvec.models.units import Units
+from wordvec.storage.tables import arrow_of
+from wordvec.text.terms import term_hashes
+
+
+class Batch(NamedTuple):
+    ids: list[str]
+    texts: list[str]
+    kept: dict[str, list[Any]]
+
+    @classmethod
+    def empty(cls, keep: Sequence[str]) -> "Batch":
+        return cls([], [], {name: [] for name in keep})
+
+
+class Rows(NamedTuple):
+    vectors: pa.Table
+    terms: pa.Table
+    counts: np.ndarray
+    """Each document's number of rows."""
+
+
+def _terms(units: Units, which: np.ndarray) -> pa.Table:
+    windows = Windows(units.windows.tokens, units.windows.bounds).take(which)
+    hashes = term_hashes(units.tokens.types)[windows.tokens]
+    words = np.flatnonzero(hashes)
+    return pa.table({"terms": as_binary(hashes[words], np.searchsorted(words, windows.bounds))})
+
+
+def _column(values: list[Any]) -> pa.Array:
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # JSON with numbers and strings under one name
+        return pa.array([None if value is None else str(value) for value in values])
+
+
+def make_rows(batch: Batch, units: Units, vectors: np.ndarray, space: Space) -> Rows:
+    """A unit with nothing to embed gets no row."""
+    if not np.isfinite(vectors).all():
+        raise UserError("the model gives vectors that are not finite; train it again.")
+    which = np.flatnonzero(vectors.any(axis=1))
+    owners, starts, ends = units.places(which)
+    counts = np.bincount(owners, minlength=len(batch.ids))
+    columns = {"id": pa.array(batch.ids, pa.string()).take(owners)}
+    if space.unit != "document":
+        parts = np.arange(len(which)) - offsets_of(counts)[owners]
+        columns |= {
+            "part": arrow_of(parts.astype(np.int32)),
+            "start": arrow_of(starts),
+            "end": arrow_of(ends),
+        }
+    numbers = arrow_of(vectors[which].astype(space.dtype, copy=False).ravel())
+    columns["embedding"] = pa.FixedSizeListArray.from_arrays(numbers, space.dim)
+    for name in space.keep:
+        if space.unit != "document" and name.lower() == space.text_columns[-1].lower():
+            spans = zip(owners.tolist(), starts.tolist(), ends.tolist(), strict=True)
+            columns[name] = pa.array(
+                [batch.texts[i][start:end] for i, start, end in spans], pa.string()
+            )
+        else:
+            columns[name] = _column(batch.kept[name]).take(owners)
+    return Rows(pa.table(columns), _terms(units, which), counts)
+
+
+def common_schema(schemas: Sequence[pa.Schema]) -> pa.Schema:
+    """One type for each kept column; values that fit no other become strings."""
+
+    def common(name: str) -> pa.DataType:
+        alone = [pa.schema([schema.field(name)]) for schema in schemas]
+        try:
+            return pa.unify_schemas(alone, promote_options="permissive").field(name).type
+        except pa.ArrowException:
+            if any(pa.types.is_nested(schema.field(name).type) for schema in alone):
+                raise UserError(
+                    f"the column '{name}' (--keep) holds values of different shapes."
+                ) from None
+            return pa.string()
+
+    return pa.schema({name: common(name) for name in schemas[0].names})

@@ -1,0 +1,43 @@
+"""The settings of `embed`."""
+
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from wordvec.models.settings import Unit
+from wordvec.settings import Strings
+from wordvec.training.settings import Placement
+
+OWN_COLUMNS = ("id", "part", "start", "end", "embedding")
+
+
+class EmbedSettings(Placement):
+    unit: Unit = "document"
+    """What gets a vector."""
+    chunk_tokens: int = Field(200, ge=1)
+    """The most tokens in a chunk. Chunks end with a sentence wherever one fits."""
+    keep: Strings = ()
+    """An input column to store beside the vectors."""
+    dtype: Literal["float32", "float16"] = "float32"
+    """The type of the stored numbers."""
+    layer: int | None = Field(None, ge=0)
+    """Use this ELMo layer alone; 0 is the token encoder. Default: the model's mix."""
+    version_column: str | None = None
+    """Of rows with one id, the one with the highest value here is the document."""
+    deleted_column: str | None = None
+    """A row with a true value here removes its document."""
+    allow_mass_delete: bool = False
+    """Go on even if more than a fifth of the collection's documents would be deleted."""
+
+    @field_validator("keep")
+    @classmethod
+    def _not_our_names(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        for name in set(names) & set(OWN_COLUMNS):
+            raise ValueError(f"'{name}' is a column that the vectors have themselves")
+        return tuple(dict.fromkeys(names))
+
+    @property
+    def extra_columns(self) -> list[str]:
+        """What is read besides the text and the id."""
+        wanted = (*self.keep, self.version_column, self.deleted_column)
+        return list(dict.fromkeys(filter(None, wanted)))

@@ -1,0 +1,1 @@
+"""Loaded models as users see them: encoding, pooling, import and export."""

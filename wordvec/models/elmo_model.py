@@ -1,0 +1,110 @@
+"""A loaded ELMo model."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+import torch
+
+from wordvec.cbow.vectors import Neighbour, nearest, unit_length
+from wordvec.corpus.corpus import Corpus
+from wordvec.corpus.sample import sample_sentences
+from wordvec.corpus.vocabulary import Vocabulary, count_vocabulary
+from wordvec.corpus.windows import Windows
+from wordvec.elmo.encoder import Encoder, read_network
+from wordvec.elmo.scalar_mix import ScalarMix
+from wordvec.errors import UserError
+from wordvec.models.embedder import Embedder, window_sums
+from wordvec.models.pooling import CENTRING, Pooling
+from wordvec.storage.model_folder import ModelFolder
+
+_PUNCTUATION_WEIGHT = 1e-3  # next to nothing, but with --unit token it gets its row
+_SAMPLE_TOKENS = 8000
+_NEIGHBOUR_WORDS = 30_000
+_WEIGHTED_WORDS = 100_000  # rarer ones have full weight anyway
+
+
+class ElmoModel(Embedder):
+    """`model.layers(sentences)` and `model.encode(texts)`."""
+
+    reads_sentences = True
+
+    def __init__(self, model: ModelFolder, device: str = "cpu") -> None:
+        self.encoder = Encoder(read_network(model), device)
+        shape, no_words = self.encoder.shape, Vocabulary.empty()
+        stored = Pooling.read(model) if model.has("pooling") else None
+        super().__init__(
+            model, stored or Pooling.plain(no_words, shape.layers + 1, 2 * shape.projection)
+        )
+
+    def layers(self, sentences: Sequence[Sequence[str]]) -> list[np.ndarray]:
+        """For each list of tokens, float32 (L + 1, tokens, 2 * projection)."""
+        if isinstance(sentences, str) or any(isinstance(sentence, str) for sentence in sentences):
+            raise TypeError("layers takes lists of tokens; make one with model.tokenize(text)")
+        return self.encoder.layers(sentences)
+
+    def word_vectors(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        index = {word: i for i, word in enumerate(dict.fromkeys(words))}
+        vectors = self.encoder.token_vectors(list(index)).cpu().numpy()
+        return vectors[[index[word] for word in words]], np.ones(len(words), bool)
+
+    def most_similar(self, word: str, top: int = 10) -> list[Neighbour]:
+        """Among the corpus's commonest words, by the token encoder, which sees no context."""
+        words = self.pooling.words.top(size=_NEIGHBOUR_WORDS)
+        if not len(words):
+            raise UserError("an imported ELMo model has no list of words; tune it on a corpus.")
+        vectors = unit_length(self.word_vectors([word, *words.words])[0])
+        return nearest(words.words, vectors[1:] @ vectors[0], words.index.get(word, -1), top)
+
+    def with_mix(self, mix: ScalarMix | Sequence[float]) -> Self:
+        """The same network, with `encode` using this mix of layers in place of any tuning."""
+        weights = np.array(
+            mix.weights().tolist() if isinstance(mix, ScalarMix) else mix, np.float32
+        )
+        if weights.shape != self.pooling.mix.shape:
+            raise UserError(f"the mix needs a weight for each of {len(self.pooling.mix)} layers.")
+        model = copy.copy(self)
+        model.pooling = replace(self.pooling, mix=weights, projection=None, table=None)
+        return model
+
+    def with_layer(self, layer: int) -> Self:
+        """The same network, with `encode` using one layer."""
+        count = len(self.pooling.mix)
+        if not 0 <= layer < count:
+            raise UserError(f"the model has no layer {layer}; its layers are 0 to {count - 1}.")
+        return self.with_mix([float(index == layer) for index in range(count)])
+
+    def fitted_pooling(self, corpus: Corpus) -> Pooling:
+        """Word weights from the corpus's counts, and the centre of a sample of it."""
+        words = count_vocabulary(corpus, "word").top(size=_WEIGHTED_WORDS)
+        pooling = Pooling.plain(words, *self.pooling.centre.shape)
+        total, mass = np.zeros_like(pooling.centre), 0.0
+        for column, sentences in sample_sentences(corpus, "training", _SAMPLE_TOKENS):
+            types = column.to_pylist()
+            weights = pooling.look_up(types, _PUNCTUATION_WEIGHT)[1][sentences.tokens]
+            total += weights @ self.encoder.token_layers(types, sentences).cpu().numpy()
+            mass += weights.sum()
+        return replace(pooling, centre=total * np.float32(CENTRING / mass))
+
+    def _sums(self, types: list[str], windows: Windows) -> np.ndarray:
+        pooling, device = self.pooling, self.encoder.device
+        rows, weights = pooling.look_up(types, _PUNCTUATION_WEIGHT)
+        owners = np.repeat(np.arange(len(windows)), windows.lengths)
+        mix, token_weights, owners_ = (
+            torch.tensor(array, device=device)
+            for array in (pooling.mix, weights[windows.tokens], owners)
+        )
+        sums = torch.zeros(2, len(windows), self.dim // 2, device=device)
+        for tokens, vectors in self.encoder.stretches(types, windows.sentences()):
+            mixed = torch.tensordot(mix, vectors, dims=1) * token_weights[tokens][..., None]
+            for direction in range(2):
+                sums[direction].index_add_(0, owners_[tokens[direction]], mixed[direction])
+        total_weights = window_sums(windows, weights[:, None])[:, 0]
+        result = pooling.project(torch.cat([*sums], 1).cpu().numpy(), total_weights)
+        if pooling.table is not None:
+            result += window_sums(
+                windows, pooling.table[rows.clip(0)] * (weights * (rows >= 0))[:, None]
+            )
+        return result

@@ -1,0 +1,36 @@
+"""Opening a model of either kind, and finishing one that has just been made."""
+
+from wordvec.corpus.corpus import Corpus
+from wordvec.errors import UserError
+from wordvec.models.embedder import Embedder
+from wordvec.storage.files import key_of
+from wordvec.storage.model_folder import ModelFolder
+from wordvec.training.settings import Device
+
+
+def open_embedder(model: ModelFolder, device: Device = "cpu") -> Embedder:
+    """CBOW looks its vectors up on the CPU, whatever the device."""
+    if model.manifest.kind == "cbow":
+        from wordvec.models.cbow_model import CbowModel
+
+        return CbowModel(model)
+    import torch
+
+    from wordvec.models.elmo_model import ElmoModel
+
+    available = device != "cpu" and torch.cuda.is_available()
+    if device == "cuda" and not available:
+        raise UserError("device cuda was asked for, but torch finds no GPU here.")
+    return ElmoModel(model, "cuda" if available else "cpu")
+
+
+def finish(model: ModelFolder, corpus: Corpus | None = None, device: Device = "cpu") -> ModelFolder:
+    """Add the pooling statistics, if the model has none yet, and its id."""
+    if model.has("pooling"):
+        return model.identified()
+    embedder = open_embedder(model, device)
+    pooling = embedder.fitted_pooling(corpus) if corpus else embedder.pooling
+    files = model.manifest.files | pooling.write(model.folder, key_of(model.manifest.inputs))
+    return ModelFolder(
+        model.folder, model.manifest.model_copy(update={"files": files})
+    ).identified()

@@ -1,0 +1,53 @@
+"""Matching the columns that a user asked for with those that a file has."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from wordvec.errors import UserError
+from wordvec.reading.settings import ReadSettings
+
+
+def find_column(wanted: str, names: Sequence[str]) -> str | None:
+    """The column of that name, or else the only one that differs in case and outer spaces."""
+    if wanted in names:
+        return wanted
+    alike = [name for name in names if name.strip().lower() == wanted.strip().lower()]
+    return alike[0] if len(alike) == 1 else None
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The file's own names for the columns in use."""
+
+    text: tuple[str, ...]
+    id: str | None
+    extra: tuple[str, ...]
+
+    @property
+    def all(self) -> list[str]:
+        return list(dict.fromkeys([*self.text, *([self.id] if self.id else []), *self.extra]))
+
+
+def match_columns(
+    path: Path, found: Iterable[str], settings: ReadSettings, extra: Sequence[str]
+) -> Columns:
+    names = list(found)
+
+    def required(wanted: str, flag: str) -> str:
+        name = find_column(wanted, names)
+        if name is None:
+            listed = ", ".join(f"'{name[:40]}'" for name in names[:30])
+            raise UserError(f"{path} has no column '{wanted}' ({flag}). Its columns: {listed}.")
+        return name
+
+    wanted_id = settings.id_column
+    columns = Columns(
+        text=tuple(required(name, "--text-column") for name in settings.text_column),
+        id=required(wanted_id, "--id-column") if wanted_id else find_column("id", names),
+        extra=tuple(required(name, "besides the text") for name in extra),
+    )
+    for name in columns.all:
+        if names.count(name) > 1:
+            raise UserError(f"{path} has several columns named '{name}'; rename all but one.")
+    return columns

@@ -1,1 +1,0 @@
-"""From token vectors to text vectors, their stored collections, and search."""

@@ -1,0 +1,1 @@
+"""Ranking a collection's rows for a query."""

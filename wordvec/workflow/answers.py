@@ -1,0 +1,47 @@
+"""A workflow's `search` section."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from wordvec.cbow.vectors import Neighbour, WordVectors
+from wordvec.errors import UserError
+from wordvec.jobs.display import say
+from wordvec.models.opening import open_embedder
+from wordvec.search.hits import Hit
+from wordvec.search.ranking import search
+from wordvec.workflow.steps import Steps
+
+
+@dataclass(frozen=True)
+class Answers:
+    searches: dict[str, list[Hit]] = field(default_factory=dict)
+    neighbours: dict[str, list[Neighbour]] = field(default_factory=dict)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "searches": {q: [hit.as_json() for hit in hits] for q, hits in self.searches.items()},
+            "neighbours": {w: [n._asdict() for n in near] for w, near in self.neighbours.items()},
+        }
+
+
+def answer(steps: Steps) -> Answers:
+    """A word that the model lacks is no reason to fail a finished run."""
+    settings, collection, answers = steps.plan.workflow.search, steps.collection, Answers()
+    if settings is None:
+        return answers
+    if collection and settings.queries:
+        embedder = open_embedder(collection.model)
+        for query in settings.queries:
+            try:
+                answers.searches[query] = search(collection, embedder, query, settings)
+            except UserError as reason:
+                say(f"search: skipped: {reason}")
+    model = steps.models.get("cbow") or (collection and collection.model)
+    if settings.words and model and model.has("vectors"):
+        vectors = WordVectors(model)
+        for word in settings.words:
+            try:
+                answers.neighbours[word] = vectors.most_similar(word, settings.top)
+            except UserError as reason:
+                say(f"similar: skipped: {reason}")
+    return answers

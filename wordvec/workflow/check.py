@@ -1,0 +1,72 @@
+"""`check`: try all that a night needs, in about a minute."""
+
+from functools import partial
+from pathlib import Path
+from uuid import uuid4
+
+from wordvec.errors import UserError
+from wordvec.jobs.gang import run_gang
+from wordvec.jobs.nodes import require_visible
+from wordvec.jobs.placement import Capacity, place
+from wordvec.jobs.stage import Stage, Summary
+from wordvec.registry.runs import try_writing
+from wordvec.storage.files import write_text
+from wordvec.storage.output import writing
+from wordvec.training.group import Group
+from wordvec.workflow.plan import Plan
+from wordvec.workflow.run import RunManifest
+from wordvec.workflow.settings import Workflow
+
+_TOLERANCE = 0.01  # tensor cores round their inputs to ten bits
+
+
+def check(workflow: Workflow) -> list[Summary]:
+    stage = Stage("check inputs")
+    plan = Plan.of(workflow)
+    files = plan.files
+    summaries = [stage.end("done", f"{len(files):,} files, {sum(f.size for f in files):,} bytes")]
+
+    stage = Stage("check MLflow")
+    try_writing(plan.store, workflow.name)
+    summaries.append(stage.end("done", f"{plan.store} takes runs and files"))
+
+    with writing(plan.workdir / "check", RunManifest) as output:
+        stage = Stage("check storage")
+        require_visible(files[0].path, output.folder)
+        write_text(probe := output.folder / f"probe-{uuid4().hex[:16]}.json", "{}")
+        summaries.append(stage.end("done", f"{plan.workdir} can be leased and written"))
+        settings = filter(None, (*workflow.trained.values(), workflow.tune, workflow.embed))
+        try:
+            for workers in dict.fromkeys(place(s, Capacity.find()) for s in settings):
+                stage = Stage("check workers")
+                run_gang(partial(_try_worker, probe), workers, output.folder, lambda: None)
+                note = f"{workers.count} on {workers.device} read the storage and joined a sum"
+                kernels = "; their kernels match the references" * (workers.device == "cuda")
+                summaries.append(stage.end("done", note + kernels))
+        finally:
+            output.prune(None)
+    return summaries
+
+
+def _try_worker(probe: Path, group: Group) -> None:
+    total, readers = group.sum(group.rank + 1, probe.exists())
+    if total != group.size * (group.size + 1) // 2:
+        raise UserError(f"a sum over {group.size} workers gave a wrong result.")
+    if readers != group.size:
+        raise UserError(f"only {readers:.0f} of {group.size} workers can read {probe.parent}.")
+    if group.device == "cuda":
+        from wordvec.cbow.reference import example, gpu_kernel_error
+        from wordvec.elmo import gpu_cell
+        from wordvec.elmo.reference import cell_error
+
+        errors = {"ELMo's cell": cell_error(gpu_cell, "cuda")}
+        for name in ("cbow", "skipgram", "subwords"):
+            case = example(
+                dim=112, window=5, skipgram=name == "skipgram", subwords=name == "subwords"
+            )
+            errors[f"the {name} kernel"] = gpu_kernel_error(*case, "cuda")
+        for name, error in errors.items():
+            if not error < _TOLERANCE:
+                raise UserError(
+                    f"{name} is off by {error:.3g} on GPU {group.rank}; use device: cpu."
+                )

@@ -1,0 +1,70 @@
+"""Reading a workflow file, with the KEY=VALUE arguments that override it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from wordvec.errors import UserError
+from wordvec.reading.streams import read_lines
+from wordvec.workflow.settings import Workflow
+
+_SECTIONS = {"read", "prepare", "cbow", "elmo", "tune", "evaluate", "nightly", "embed", "search"}
+_NOTHING = ("null", "~")
+
+
+class _Loader(yaml.BaseLoader):
+    """Every value stays text until its setting says what it is, so `007` and `no` survive."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        keys = [key.value for key, _ in node.value]
+        for number, (key, _) in enumerate(node.value):
+            if key.value in keys[:number]:
+                problem = f"'{key.value}' is given twice"
+                raise yaml.MarkedYAMLError(None, None, problem, key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+def _parse(text: str, where: object) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except RecursionError:
+        raise UserError(f"{where} is nested too deeply to be a workflow.") from None
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        line = f", line {mark.line + 1}" if mark else ""
+        raise UserError(f"{where}{line}: {getattr(error, 'problem', error)}.") from None
+
+
+def _override(values: dict[str, Any], argument: str) -> None:
+    key, equals, text = argument.partition("=")
+    if not equals:
+        raise UserError(f"'{argument}' is not of the form KEY=VALUE, such as cbow.dim=300.")
+    *sections, name = key.replace("-", "_").split(".")
+    for section in sections:
+        if not isinstance(values.get(section), dict):
+            values[section] = {}
+        values = values[section]
+    values.pop(name.replace("_", "-"), None)
+    values[name] = _parse(text, key) if text.startswith(("[", "{")) else text
+
+
+def _without_empty(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value not in ("", *_NOTHING)}
+
+
+def read_workflow(path: Path, overrides: Sequence[str] = ()) -> Workflow:
+    values = _parse("\n".join(read_lines(path)), path)
+    if not isinstance(values, dict):
+        raise UserError(f"{path} is not a workflow: it must hold keys such as input and cbow.")
+    for argument in overrides:
+        _override(values, argument)
+    for section in _SECTIONS & values.keys():
+        if values[section] in ("", "true", "on"):
+            values[section] = {}
+        elif values[section] in ("false", "off"):
+            del values[section]
+        elif isinstance(values[section], dict):
+            values[section] = _without_empty(values[section])
+    return Workflow.parse(_without_empty(values))

@@ -1,0 +1,153 @@
+"""A run's report: one HTML file that needs no other, and no script."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+import numpy as np
+
+from wordvec.cbow.vectors import WordVectors, unit_length
+from wordvec.corpus.corpus import Corpus
+from wordvec.corpus.sample import window_texts
+from wordvec.evaluation.report import Report
+from wordvec.jobs.display import duration
+from wordvec.models.embedder import Embedder
+from wordvec.models.opening import open_embedder
+from wordvec.storage.tables import open_parquet
+from wordvec.workflow.answers import Answers
+from wordvec.workflow.steps import Steps
+
+_MAP_WORDS, _CONTEXTS, _REJECTS = 400, 6, 20
+_BASELINES = {"bm25", "tfidf", "lsa"}
+_MAP_WIDTH, _MAP_HEIGHT, _LETTER, _LINE = 860, 440, 7, 14
+
+
+class Curve(NamedTuple):
+    title: str
+    points: str
+    """For an SVG polyline in a box of 100 by 100."""
+    first: float
+    last: float
+    tokens: int
+
+
+def _scaled(values: np.ndarray) -> np.ndarray:
+    return (values - values.min(0)) / np.maximum(np.ptp(values, axis=0), 1e-9)
+
+
+def _curves(steps: Steps) -> list[Curve]:
+    curves = []
+    for kind, model in steps.models.items():
+        for title, stage in (("train", model.manifest.training), ("tune", model.manifest.tuning)):
+            if stage and len(stage.progress.curve) > 1:
+                values = np.array([(point.tokens, point.loss) for point in stage.progress.curve])
+                points = " ".join(f"{100 * x:.2f},{100 - 100 * y:.2f}" for x, y in _scaled(values))
+                loss, tokens = values[:, 1], stage.progress.tokens
+                curves.append(Curve(f"{title} {kind}", points, loss[0], loss[-1], tokens))
+    return curves
+
+
+def _evaluation(reports: Mapping[str, Report]) -> dict[str, dict[str, dict[str, float]]]:
+    """For each test: a row of measures for each model, and for each baseline that differs."""
+    tests: dict[str, dict[str, dict[str, float]]] = {}
+    for label, report in reports.items():
+        for test, results in report.results.items():
+            systems: dict[str, dict[str, float]] = {}
+            for name, value in results.items():
+                system, _, measure = name.rpartition("/")
+                systems.setdefault(system, {})[measure] = value
+            rows = tests.setdefault(test, {})
+            for system, measures in systems.items():
+                if system in {"", "model"}:
+                    rows[label] = measures
+                elif system not in _BASELINES or rows.setdefault(system, measures) != measures:
+                    rows[f"{label}, {system}"] = measures
+    return {
+        test: dict(sorted(rows.items(), key=lambda row: row[0] in _BASELINES))
+        for test, rows in tests.items()
+    }
+
+
+def _telling_words(embedder: Embedder) -> list[str]:
+    """Common words, after the very commonest, which say little about a text."""
+    words = [w for w in embedder.pooling.words.top(size=4 * _MAP_WORDS).words if w.isalpha()]
+    words = [word for word in words if len(word) > (3 if word.isascii() else 1)]
+    return words[len(words) // 12 :][:_MAP_WORDS]
+
+
+def _word_map(embedder: Embedder, words: list[str]) -> list[tuple[str, float, float]]:
+    """The first two principal components; a word that would cover another is left out."""
+    if len(words) < 3 or embedder.dim < 2:
+        return []
+    vectors = unit_length(embedder.word_vectors(words)[0])
+    places = _scaled(np.linalg.svd(vectors - vectors.mean(0), full_matrices=False)[0][:, :2])
+    shown: list[tuple[str, float, float]] = []
+
+    def half_width(word: str) -> float:
+        return _LETTER * len(word) / (2 if word.isascii() else 1) + 2
+
+    for word, (x, y) in zip(words, (places * (_MAP_WIDTH, _MAP_HEIGHT)).tolist(), strict=True):
+        if all(
+            abs(y - b) > _LINE or abs(x - a) > half_width(word) + half_width(other)
+            for other, a, b in shown
+        ):
+            shown.append((word, x, y))
+    return shown
+
+
+def _contexts(embedder: Embedder, corpus: Corpus, words: Sequence[str]) -> list[dict[str, Any]]:
+    """One word in several places, each with its top layer's cosine to the first."""
+    windows = [window.tokens for window in window_texts(corpus, "all", None, 4000)]
+    for word in words:
+        places = [(tokens, tokens.index(word)) for tokens in windows if word in tokens][:_CONTEXTS]
+        if len(places) > 2:
+            cuts = [(t[max(0, at - 8) : at], t[at + 1 : at + 9]) for t, at in places]
+            layers = embedder.layers([[*left, word, *right] for left, right in cuts])
+            vectors = unit_length(
+                np.array([found[-1, len(cut[0])] for found, cut in zip(layers, cuts, strict=True)])
+            )
+            return [
+                {"left": left, "word": word, "right": right, "cosine": cosine}
+                for (left, right), cosine in zip(cuts, vectors @ vectors[0], strict=True)
+            ]
+    return []
+
+
+def _rejects(steps: Steps) -> dict[str, list[dict[str, Any]]]:
+    firsts = {}
+    for stage, result in (("prepare", steps.corpus), ("embed", steps.collection)):
+        if result:
+            with open_parquet(result.folder / result.manifest.rejected) as file:
+                if file.metadata.num_rows:
+                    title = f"{stage}: {file.metadata.num_rows:,} rows"
+                    firsts[title] = next(file.iter_batches(_REJECTS)).to_pylist()
+    return firsts
+
+
+def render_page(steps: Steps, answers: Answers) -> str:
+    models = list(steps.models.values()) or [c.model for c in [steps.collection] if c]
+    embedders = list(map(open_embedder, models))
+    words, neighbours = _telling_words(first := embedders[0]), answers.neighbours
+    if isinstance(first, WordVectors) and not neighbours:
+        neighbours = {word: first.most_similar(word, 8) for word in words[:80:10] if word in first}
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    template = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
+    return environment.from_string(template).render(
+        name=steps.plan.workflow.name,
+        finished=datetime.now(UTC),
+        collection=steps.collection,
+        stages=steps.summaries,
+        duration=duration,
+        curves=_curves(steps),
+        evaluation=_evaluation(steps.reports),
+        word_map=_word_map(first, words),
+        neighbours=neighbours,
+        contexts=_contexts(embedders[-1], steps.corpus, [*neighbours, *words])
+        if steps.corpus
+        else [],
+        contextual=embedders[-1].reads_sentences,
+        searches=answers.searches,
+        rejects=_rejects(steps),
+    )

@@ -1,0 +1,75 @@
+"""A workflow with everything found and checked that can be before any work is done."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from wordvec.api import FoundModel, find_model
+from wordvec.errors import UserError
+from wordvec.evaluation.report import Evaluation
+from wordvec.evaluation.retrieval import RetrievalSet, read_retrieval_set
+from wordvec.jobs.inputs import find_inputs
+from wordvec.jobs.nodes import require_submitter_seen
+from wordvec.jobs.placement import Capacity, place
+from wordvec.reading.documents import check_sources
+from wordvec.reading.sources import Source, find_sources
+from wordvec.registry.store import Store
+from wordvec.storage.model_folder import ModelFolder
+from wordvec.storage.paths import locate
+from wordvec.text.tokenizer import rules_of
+from wordvec.workflow.settings import Workflow
+
+
+@dataclass(frozen=True)
+class Plan:
+    workflow: Workflow
+    workdir: Path
+    store: Store
+    files: tuple[Source, ...]
+    """The input. `embed` lists it again, as hours may have passed by then."""
+    evaluation: Evaluation | None
+    gate_set: RetrievalSet | None
+    given: FoundModel | None
+    """The model to embed with, if the workflow does not train it."""
+    parents: dict[str, ModelFolder]
+
+    @classmethod
+    def of(cls, workflow: Workflow) -> "Plan":
+        if not workflow.input:
+            raise UserError("the workflow has no input; add input=PATH to the command.")
+        require_submitter_seen()
+        workdir, embed, nightly = locate(workflow.folder), workflow.embed, workflow.nightly
+        store = Store.of(workdir)
+        rules_of(workflow.prepare)
+        files = find_inputs(workflow.input, workflow.read, workdir / "corpus")
+        if workflow.trained:
+            check_sources(files, workflow.read)
+        if embed:
+            to_embed = find_sources(embed.input, workflow.read).files if embed.input else files
+            check_sources(to_embed, workflow.read, embed.extra_columns)
+        capacity = Capacity.find()
+        for settings in filter(None, (*workflow.trained.values(), workflow.tune, embed)):
+            place(settings, capacity)
+        given = None if workflow.embedded in workflow.trained else workflow.embedded
+        return cls(
+            workflow,
+            workdir,
+            store,
+            files,
+            evaluation=Evaluation(workflow.evaluate) if workflow.evaluate else None,
+            gate_set=read_retrieval_set(locate(nightly.retrieval))
+            if nightly and nightly.retrieval
+            else None,
+            given=find_model(given, workdir) if given else None,
+            parents={
+                kind: find_model(settings.init_from, workdir).model
+                for kind, settings in workflow.trained.items()
+                if settings.init_from
+            },
+        )
+
+    def registered_name(self, kind: str) -> str:
+        return f"{self.workflow.name}-{kind}"
+
+    @property
+    def vectors(self) -> Path:
+        return self.workdir / "vectors"

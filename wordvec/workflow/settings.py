@@ -1,0 +1,87 @@
+"""The keys of a workflow file."""
+
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from wordvec.cbow.settings import CbowSettings
+from wordvec.collection.settings import EmbedSettings
+from wordvec.elmo.settings import ElmoSettings
+from wordvec.evaluation.settings import EvaluateSettings, GateSettings
+from wordvec.reading.settings import ReadSettings
+from wordvec.search.settings import SearchSettings
+from wordvec.settings import Settings, Strings, checked_name
+from wordvec.text.settings import TokenizerSettings
+from wordvec.tuning.settings import TuneSettings
+
+
+class EmbedStage(EmbedSettings):
+    model: str | None = None
+    """`cbow`, `elmo` or any MODEL. Default: the workflow's CBOW model, else its ELMo model."""
+    input: Strings = ()
+    """The documents to embed. Default: the workflow's input."""
+
+
+class SearchStage(SearchSettings):
+    queries: Strings = ()
+    """Queries to answer from the new vectors."""
+    words: Strings = ()
+    """Words to list the neighbours of."""
+
+
+class NightlySettings(GateSettings):
+    replay: float = Field(0.1, ge=0, le=1)
+    """The share of the champion's text that is trained on again beside the new text."""
+    let_in: bool = False
+    """Accept the text that earlier nights kept out."""
+    from_scratch: bool = False
+    """Train the candidate on all text instead of continuing the champion."""
+
+
+class Workflow(Settings):
+    """A stage runs if its section is there."""
+
+    name: Annotated[str, AfterValidator(checked_name)] = "wordvec"
+    """The MLflow experiment. Models are registered as `NAME-cbow` and `NAME-elmo`."""
+    workdir: str | None = None
+    """The folder or `s3://` prefix for all results. Default: `runs/NAME`."""
+    input: Strings = ()
+    """Files, folders, globs or `s3://` prefixes: the whole collection as it is now."""
+    read: ReadSettings = ReadSettings()
+    prepare: TokenizerSettings = TokenizerSettings()
+    cbow: CbowSettings | None = None
+    elmo: ElmoSettings | None = None
+    tune: TuneSettings | None = None
+    evaluate: EvaluateSettings | None = None
+    nightly: NightlySettings | None = None
+    embed: EmbedStage | None = None
+    search: SearchStage | None = None
+
+    @property
+    def trained(self) -> dict[str, CbowSettings | ElmoSettings]:
+        both = {"cbow": self.cbow, "elmo": self.elmo}
+        return {kind: settings for kind, settings in both.items() if settings}
+
+    @property
+    def folder(self) -> str:
+        return self.workdir or f"runs/{self.name}"
+
+    @property
+    def embedded(self) -> str | None:
+        """The kind or the MODEL that `embed` uses."""
+        return (self.embed.model or next(iter(self.trained), None)) if self.embed else None
+
+    @model_validator(mode="after")
+    def _stages_fit_together(self) -> Self:
+        if not self.trained and not self.embedded:
+            raise ValueError("nothing to do: add a cbow or elmo section, or set embed.model.")
+        if self.embedded in {"cbow", "elmo"} - {*self.trained}:
+            raise ValueError(f"embed.model is {self.embedded}, but there is no such section.")
+        if self.search and self.search.queries and not self.embed:
+            raise ValueError("search.queries needs an embed section.")
+        if self.nightly and ([self.embedded] != [*self.trained] or self.embed.layer is not None):  # type: ignore[union-attr]
+            raise ValueError(
+                "nightly needs either a cbow or an elmo section, and an embed section without "
+                "model and layer."
+            )
+        return self
