@@ -17,8 +17,8 @@ from wordvec.elmo import gpu_cell
 from wordvec.elmo.reference import cell_error
 
 CASES = [
-    {"dim": 112, "window": 5, "skipgram": False, "subwords": False},
-    {"dim": 16, "window": 20, "skipgram": True, "subwords": True},
+    {"dim": 112, "context_size": 5, "skipgram": False, "subwords": False},
+    {"dim": 16, "context_size": 20, "skipgram": True, "subwords": True},
 ]
 
 

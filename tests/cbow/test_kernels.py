@@ -11,14 +11,14 @@ from wordvec.cbow.reference import example, train_plainly
 from wordvec.cbow.tables import aligned_zeros
 
 
-@pytest.mark.parametrize("window", [1, 5, 48])
+@pytest.mark.parametrize("context_size", [1, 5, 48])
 @pytest.mark.parametrize("subwords", [False, True])
 @pytest.mark.parametrize("skipgram", [False, True])
-def test_the_cpu_kernel_does_what_the_reference_does(skipgram, subwords, window):
-    layout, batch = example(dim=16, window=window, skipgram=skipgram, subwords=subwords)
+def test_the_cpu_kernel_does_what_the_reference_does(skipgram, subwords, context_size):
+    layout, batch = example(dim=16, context_size=context_size, skipgram=skipgram, subwords=subwords)
     ours = layout._replace(table=aligned_zeros(*layout.table.shape))
     ours.table[:] = layout.table
-    rates = (0.02 / window, 0.01 / window)
+    rates = (0.02 / context_size, 0.01 / context_size)
     loss = train_tiles(ours, batch, Scratch.of(ours), *rates)
     assert loss == pytest.approx(train_plainly(layout, batch, rates), rel=1e-4)
     np.testing.assert_allclose(ours.table, layout.table, atol=2e-5)

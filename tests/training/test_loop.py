@@ -12,7 +12,7 @@ from wordvec.elmo.settings import ElmoSettings
 from wordvec.errors import UserError
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.training.group import Group
-from wordvec.training.order import Reading, Stream
+from wordvec.training.order import Intake, Stream
 from wordvec.training.workspace import Workspace
 
 
@@ -35,7 +35,7 @@ def train_until_a_checkpoint(corpus, out, settings, monkeypatch, fraction=0.4):
 
 @given(cuts=st.lists(st.floats(0, 1), max_size=6))
 def test_the_stream_is_the_same_however_workers_share_it(corpus, cuts):
-    stream = Stream(corpus, Reading("all", lambda _, ids: ids), seed=1)
+    stream = Stream(corpus, Intake("all", lambda _, ids: ids), seed=1)
     edges = [round(2 * stream.epoch_tokens * cut) for cut in (0, *sorted(cuts), 1)]
     (whole,) = stream.read([(0, edges[-1])])
     shares = stream.read(pairwise(edges))

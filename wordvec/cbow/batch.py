@@ -43,7 +43,8 @@ class Layout(NamedTuple):
     gram_rows: Any
     """int32: word w also has the input rows `gram_rows[gram_bounds[w]:gram_bounds[w + 1]]`."""
     first_output: int
-    window: int
+    context_size: int
+    """`--window`: the most words on each side of a position that are its context."""
     noise_weight: float
     skipgram: bool
 

@@ -15,7 +15,9 @@ _BATCH_TOKENS = 1 << 16
 
 
 @njit(nogil=True, cache=True)
-def draw_batch(tokens: np.ndarray, bounds: np.ndarray, odds: Odds, window: int, seed: int) -> Batch:
+def draw_batch(
+    tokens: np.ndarray, bounds: np.ndarray, odds: Odds, context_size: int, seed: int
+) -> Batch:
     """Thin out frequent words, then draw each position's reach and each tile's noise words."""
     state = np.uint64(seed)
     multiplier, increment = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
@@ -34,7 +36,7 @@ def draw_batch(tokens: np.ndarray, bounds: np.ndarray, odds: Odds, window: int, 
             kept += np.int64(state >> np.uint64(40)) < odds.keep[tokens[at]] * np.float32(1 << 24)
         for at in range(first, kept):
             state = state * multiplier + increment
-            reach = 1 + (np.int64(state >> np.uint64(40)) * window >> 24)
+            reach = 1 + (np.int64(state >> np.uint64(40)) * context_size >> 24)
             left[at], right[at] = min(reach, at - first), min(reach, kept - 1 - at)
     noise = np.empty(((kept + TILE - 1) // TILE, SHARED), np.int32)
     for tile in range(len(noise)):
@@ -86,5 +88,5 @@ class CpuEngine:
     def _train_batch(
         self, tokens: np.ndarray, bounds: np.ndarray, seed: int, first_rate: float, last_rate: float
     ) -> tuple[float, int]:
-        batch = draw_batch(tokens, bounds, self._odds, self._layout.window, seed)
+        batch = draw_batch(tokens, bounds, self._odds, self._layout.context_size, seed)
         return train_tiles(self._layout, batch, Scratch.of(self._layout), first_rate, last_rate)

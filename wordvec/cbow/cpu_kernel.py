@@ -1,8 +1,8 @@
 """The CPU kernel. `batch.py` gives its maths.
 
-Threads share the table without locks. A tile reads and writes each input row once, whatever the
-window: context sums are differences of running sums, and their gradients are running sums of
-differences. All that a tile computes lives in `Scratch`, which stays in the core's own cache.
+Threads share the table without locks. A tile reads and writes each input row once, however far
+contexts reach: context sums are differences of running sums, and their gradients are running sums
+of differences. All that a tile computes lives in `Scratch`, which stays in the core's own cache.
 Indices `i` and `j` count positions from the tile's first centre and first context word.
 """
 
@@ -33,7 +33,9 @@ _BLOCK = 8 if WIDE else 4  # rows of a product whose sums fit in the registers
 
 
 class Scratch(NamedTuple):
-    running: np.ndarray  # (TILE + 2 * window + 1, width): sums of x, later gradient differences
+    running: (
+        np.ndarray
+    )  # (TILE + 2 * context_size + 1, width): sums of x, later gradient differences
     hidden: np.ndarray  # (TILE, width)
     hidden_gradient: np.ndarray  # (TILE, width)
     noise: np.ndarray  # (SHARED, width): the noise words' output rows, later their gradient
@@ -46,9 +48,9 @@ class Scratch(NamedTuple):
 
     @classmethod
     def of(cls, layout: Layout) -> "Scratch":
-        width, pairs = layout.table.shape[1], TILE * 2 * layout.window
+        width, pairs = layout.table.shape[1], TILE * 2 * layout.context_size
         shapes = [
-            (TILE + 2 * layout.window + 1, width),
+            (TILE + 2 * layout.context_size + 1, width),
             (TILE, width),
             (TILE, width),
             (SHARED, width),
@@ -253,7 +255,7 @@ def _spread_gradient(
 def _list_upcoming(layout: Layout, batch: Batch, s: Scratch, tile: int) -> None:
     last, start = len(batch.words) - 1, (tile + 1) * TILE
     for i in range(TILE):
-        s.upcoming[2 * i] = batch.words[min(start + layout.window + i, last)]
+        s.upcoming[2 * i] = batch.words[min(start + layout.context_size + i, last)]
         s.upcoming[2 * i + 1] = layout.first_output + batch.words[min(start + i, last)]
     for n in range(SHARED):
         s.upcoming[2 * TILE + n] = (
@@ -284,12 +286,12 @@ def train_tiles(
     """Train on a batch while the rate falls in a line. Returns the summed loss and its targets."""
     layout, s = _fixed(layout, s)
     positions, tiles = len(batch.words), len(batch.noise)
-    reach = 0 if layout.skipgram else layout.window
+    reach = 0 if layout.skipgram else layout.context_size
     loss, targets = 0.0, 0
     for tile in range(tiles):
         start = tile * TILE
-        size, halo = min(TILE, positions - start), min(layout.window, start)
-        words = batch.words[start - halo : start + size + layout.window]
+        size, halo = min(TILE, positions - start), min(layout.context_size, start)
+        words = batch.words[start - halo : start + size + layout.context_size]
         rate = np.float32(first_rate + (last_rate - first_rate) * tile / tiles)
 
         _list_upcoming(layout, batch, s, tile)

@@ -15,11 +15,7 @@ from wordvec.errors import UserError
 from wordvec.reading.streams import as_text, open_bytes
 from wordvec.storage.files import replacing, write_text
 
-PROJECTOR_FILES = VECTORS_TSV, METADATA_TSV, _CONFIG = (
-    "vectors.tsv",
-    "metadata.tsv",
-    "projector_config.pbtxt",
-)
+VECTORS_TSV, METADATA_TSV, _CONFIG = "vectors.tsv", "metadata.tsv", "projector_config.pbtxt"
 
 _HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s*(\d+)[ \t]+(\d+)\s*")
 _SEPARATORS = re.compile(r"[ \t\n\r\x0b\x0c]")

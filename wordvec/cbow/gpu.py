@@ -23,7 +23,7 @@ def programs_for(total_tokens: int) -> int:
 
 
 def draw_batch(
-    tokens: torch.Tensor, bounds: torch.Tensor, odds: Odds, window: int, seed: int
+    tokens: torch.Tensor, bounds: torch.Tensor, odds: Odds, context_size: int, seed: int
 ) -> Batch:
     """Thin out frequent words, then draw each position's reach and each tile's noise words."""
     device = tokens.device
@@ -35,7 +35,7 @@ def draw_batch(
     edges = torch.searchsorted(kept, bounds)
     owner = torch.searchsorted(bounds, kept, right=True)
     at = torch.arange(len(kept), device=device)
-    reach = torch.randint(1, window + 1, at.shape, **draw)
+    reach = torch.randint(1, context_size + 1, at.shape, **draw)
     return Batch(
         words=tokens[kept],
         left=torch.minimum(reach, at - edges[owner - 1]).to(torch.uint8),
@@ -49,12 +49,12 @@ def constants(layout: Layout) -> dict[str, int]:
     width = layout.table.shape[1]
     return {
         "WIDTH": width,
-        "WINDOW": layout.window,
+        "CONTEXT_SIZE": layout.context_size,
         "SKIPGRAM": layout.skipgram,
         "SUBWORDS": len(layout.gram_rows) > 0,
         "TILE": TILE,
         "SHARED": SHARED,
-        "SPAN": triton.next_power_of_2(TILE + 2 * layout.window),
+        "SPAN": triton.next_power_of_2(TILE + 2 * layout.context_size),
         "CHUNK": min(64, triton.next_power_of_2(width)),
     }
 
@@ -100,7 +100,7 @@ class GpuEngine:
             torch.from_numpy(a).to(self.table.device) for a in (windows.tokens, windows.bounds)
         )
         batch = draw_batch(
-            tokens, bounds, self._odds, self._layout.window, int(rng.integers(1 << 62))
+            tokens, bounds, self._odds, self._layout.context_size, int(rng.integers(1 << 62))
         )
         return train_batch(self._layout, batch, rates, self._programs)
 

@@ -63,7 +63,7 @@ def _softplus(z):  # type: ignore[no-untyped-def]
 def train_tiles(  # type: ignore[no-untyped-def]
     table, damping, gram_bounds, gram_rows, words, left, right, noise, sums,
     positions, first_output, noise_weight, first_rate, last_rate,
-    WIDTH: tl.constexpr, WINDOW: tl.constexpr, SKIPGRAM: tl.constexpr, SUBWORDS: tl.constexpr,
+    WIDTH: tl.constexpr, CONTEXT_SIZE: tl.constexpr, SKIPGRAM: tl.constexpr, SUBWORDS: tl.constexpr,
     TILE: tl.constexpr, SHARED: tl.constexpr, SPAN: tl.constexpr, CHUNK: tl.constexpr,
 ):  # fmt: skip
     """Train on a batch. `sums[program]` receives the summed loss and the number of targets."""
@@ -73,7 +73,7 @@ def train_tiles(  # type: ignore[no-untyped-def]
     tile = tl.program_id(0)
     while tile < tiles:
         centres = tile * TILE + tl.arange(0, TILE)
-        span = tile * TILE - WINDOW + tl.arange(0, SPAN)
+        span = tile * TILE - CONTEXT_SIZE + tl.arange(0, SPAN)
         low = centres - tl.load(left + centres, centres < positions, 0).to(tl.int32)
         high = centres + tl.load(right + centres, centres < positions, 0).to(tl.int32)
         own = (span[None, :] == centres[:, None]) & (high > low)[:, None]

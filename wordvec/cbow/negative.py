@@ -11,7 +11,7 @@ from wordvec.corpus.vocabulary import Lookup
 from wordvec.storage.tensors import Tensors
 from wordvec.training.group import Group
 from wordvec.training.loop import Loss, Round
-from wordvec.training.order import Reading
+from wordvec.training.order import Intake
 
 if TYPE_CHECKING:
     from wordvec.cbow.gpu import GpuEngine
@@ -31,9 +31,7 @@ class NegativeSampling:
     ) -> None:
         self._settings = tables.settings
         self._engine = _engine(tables, table, total_tokens, group)
-        self.reading = Reading(
-            "all", lookup.positions_in_shard, threads=self._engine.reading_threads
-        )
+        self.intake = Intake("all", lookup.positions_in_shard, threads=self._engine.reading_threads)
         self.round_tokens = self._engine.round_tokens
         self.step_tokens = min(self.round_tokens, step_tokens(total_tokens, group.size))
         self._merger = None

@@ -39,7 +39,7 @@ def train_plainly(layout: Layout, batch: Batch, rates: tuple[float, float]) -> t
     return loss, count
 
 
-def example(*, dim: int, window: int, skipgram: bool, subwords: bool) -> tuple[Layout, Batch]:
+def example(*, dim: int, context_size: int, skipgram: bool, subwords: bool) -> tuple[Layout, Batch]:
     """A few tiles over few words, so that rows repeat, with a short last tile."""
     rng, words, grams, positions = np.random.default_rng(0), 40, 20, 2 * TILE + 7
     bounds = np.append(0, np.cumsum(rng.integers(0, 4 if subwords else 1, words)))
@@ -49,12 +49,14 @@ def example(*, dim: int, window: int, skipgram: bool, subwords: bool) -> tuple[L
         gram_bounds=bounds.astype(np.int32),
         gram_rows=rng.integers(words, words + grams, bounds[-1], np.int32),
         first_output=words + grams,
-        window=window,
+        context_size=context_size,
         noise_weight=5 / SHARED,
         skipgram=skipgram,
     )
     at = np.arange(positions)
-    left, right = (np.minimum(rng.integers(0, window + 1, positions), e) for e in (at, at[::-1]))
+    left, right = (
+        np.minimum(rng.integers(0, context_size + 1, positions), e) for e in (at, at[::-1])
+    )
     batch = Batch(
         words=rng.integers(0, words, positions, np.int32),
         left=left.astype(np.uint8),

@@ -6,13 +6,13 @@ from pydantic import Field, model_validator
 
 from wordvec.training.settings import TrainSettings
 
-MAX_WINDOW = 48
+MAX_CONTEXT_SIZE = 48
 
 
 class CbowSettings(TrainSettings):
     dim: int = Field(100, ge=1, le=4096)
     """The length of a vector."""
-    window: int = Field(5, ge=1, le=MAX_WINDOW)
+    window: int = Field(5, ge=1, le=MAX_CONTEXT_SIZE)
     """How many words on each side are context."""
     architecture: Literal["cbow", "skipgram"] = "cbow"
     """`cbow` predicts a word from its context's mean; `skipgram` the context from the word."""

@@ -10,7 +10,7 @@ from wordvec.corpus.windows import Windows
 from wordvec.storage.tensors import Tensors
 from wordvec.training.group import Group
 from wordvec.training.loop import Loss, Round
-from wordvec.training.order import Reading
+from wordvec.training.order import Intake
 from wordvec.training.stepper import Stepper, warm_then_fall
 
 _MOST_LOGITS = 1 << 27  # in one step
@@ -24,7 +24,7 @@ class TextbookCbow(nn.Module):
         )
 
     def forward(self, contexts: Tensor, centres: Tensor) -> Tensor:
-        """contexts (examples, 2 * window), with -1 for no word; centres (examples,)."""
+        """contexts (examples, 2 * context_size), with -1 for no word; centres (examples,)."""
         present = (contexts >= 0).float()
         shares = present / present.sum(1, keepdim=True)
         means = (
@@ -34,12 +34,12 @@ class TextbookCbow(nn.Module):
         return nn.functional.cross_entropy(logits, centres, reduction="sum")
 
 
-def examples(windows: Windows, window: int) -> tuple[np.ndarray, np.ndarray]:
+def examples(windows: Windows, context_size: int) -> tuple[np.ndarray, np.ndarray]:
     """The context and the centre of each known word that has a known neighbour."""
     known = windows.tokens >= 0
     words = windows.tokens[known].astype(np.int64)
     owners = np.repeat(np.arange(len(windows)), windows.lengths)[known]
-    places = np.arange(len(words))[:, None] + np.r_[-window:0, 1 : window + 1]
+    places = np.arange(len(words))[:, None] + np.r_[-context_size:0, 1 : context_size + 1]
     clipped = places.clip(0, max(0, len(words) - 1))
     present = (places == clipped) & (owners[clipped] == owners[:, None])
     useful = present.any(1)
@@ -53,15 +53,15 @@ class FullSoftmax(Stepper):
         assert settings.learning_rate is not None
         torch.set_num_threads(group.threads)
         super().__init__(TextbookCbow(weights).to(group.device), group, rate=settings.learning_rate)
-        self._window = settings.window
-        self.reading = Reading("all", lookup.positions_in_shard)
+        self._context_size = settings.window
+        self.intake = Intake("all", lookup.positions_in_shard)
         self.step_tokens = min(
             512 if group.device == "cpu" else 4096, _MOST_LOGITS // len(weights["bias"])
         )
         self.round_tokens = 32 * self.step_tokens
 
     def train(self, round_: Round) -> Loss:
-        contexts, centres = examples(round_.windows, self._window)
+        contexts, centres = examples(round_.windows, self._context_size)
         steps = round_.steps(self.step_tokens)
         batches = np.array_split(round_.rng.permutation(len(centres)), steps)
         counts = self.group.sum(*map(len, batches))

@@ -107,7 +107,7 @@ class Tables:
             gram_bounds=self.word_grams.bounds.astype(np.int32),
             gram_rows=(self.word_grams.ids + len(self.words)).astype(np.int32),
             first_output=self.first_output,
-            window=self.settings.window,
+            context_size=self.settings.window,
             noise_weight=self.settings.negatives / SHARED,
             skipgram=self.settings.architecture == "skipgram",
         )

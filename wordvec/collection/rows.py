@@ -14,13 +14,13 @@ from wordvec.storage.tables import arrow_of
 from wordvec.text.terms import term_hashes
 
 
-class Batch(NamedTuple):
+class DocumentBatch(NamedTuple):
     ids: list[str]
     texts: list[str]
     kept: dict[str, list[Any]]
 
     @classmethod
-    def empty(cls, keep: Sequence[str]) -> "Batch":
+    def empty(cls, keep: Sequence[str]) -> "DocumentBatch":
         return cls([], [], {name: [] for name in keep})
 
 
@@ -45,7 +45,7 @@ def _column(values: list[Any]) -> pa.Array:
         return pa.array([None if value is None else str(value) for value in values])
 
 
-def make_rows(batch: Batch, units: Units, vectors: np.ndarray, space: Space) -> Rows:
+def make_rows(batch: DocumentBatch, units: Units, vectors: np.ndarray, space: Space) -> Rows:
     """A unit with nothing to embed gets no row."""
     if not np.isfinite(vectors).all():
         raise UserError("the model gives vectors that are not finite; train it again.")

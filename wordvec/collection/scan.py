@@ -11,7 +11,7 @@ import pyarrow as pa
 from wordvec.collection.collection import Part, Space
 from wordvec.collection.parts import PART_BYTES, PartFiles
 from wordvec.collection.row_states import SCAN, RowStates
-from wordvec.collection.rows import Batch, Rows, common_schema, make_rows
+from wordvec.collection.rows import DocumentBatch, Rows, common_schema, make_rows
 from wordvec.models.embedder import Embedder
 from wordvec.models.opening import open_embedder
 from wordvec.models.units import Units
@@ -63,7 +63,7 @@ class _Work(NamedTuple):
     """Documents to embed, with their rows. After them, all rows before `stop` are settled."""
 
     rows: list[int]
-    batch: Batch
+    batch: DocumentBatch
     stop: int
 
 
@@ -126,7 +126,7 @@ class ScanTask:
         """A batch may span files."""
         keep = self.job.space.keep
         rows: list[int] = []
-        batch, size, stop = Batch.empty(keep), 0, 0
+        batch, size, stop = DocumentBatch.empty(keep), 0, 0
         for piece in self.pieces:
             for documents in read_documents(piece, self.job.reading, self.job.extra_columns):
                 for row, index, id_ in states.enter(documents, piece.source.path):
@@ -138,10 +138,10 @@ class ScanTask:
                     size += len(documents.texts[index])
                     if size >= characters:
                         yield _Work(rows, batch, stop := row + 1)
-                        rows, batch, size = [], Batch.empty(keep), 0
+                        rows, batch, size = [], DocumentBatch.empty(keep), 0
                 if len(states) - stop >= _MOST_UNSETTLED:
                     yield _Work(rows, batch, stop := len(states))
-                    rows, batch, size = [], Batch.empty(keep), 0
+                    rows, batch, size = [], DocumentBatch.empty(keep), 0
         yield _Work(rows, batch, len(states))
 
     def _write_part(self, waiting: list[Rows], number: int) -> Part:

@@ -10,7 +10,8 @@ from wordvec.storage.manifest import Manifest
 from wordvec.storage.paths import locate
 from wordvec.storage.token_rules import TokenRules
 
-Part = Literal["all", "training", "held_out"]
+Split = Literal["all", "training", "held_out"]
+"""Which of a corpus's windows are meant."""
 
 _MOST_HELD_OUT = 0.05
 
@@ -66,14 +67,14 @@ class Corpus:
         held_out = sum(sum(shard.held_out_groups) for shard in self.shards)
         return 0 < held_out <= _MOST_HELD_OUT * sum(sum(shard.groups) for shard in self.shards)
 
-    def groups(self, part: Part = "all") -> list[RowGroup]:
-        holds_out = self.holds_out
-        return [
-            RowGroup(index, number, tokens)
-            for index, shard in enumerate(self.shards)
-            for number, tokens in enumerate(shard.groups + shard.held_out_groups)
-            if part == "all" or (holds_out and number >= len(shard.groups)) == (part == "held_out")
-        ]
+    def groups(self, split: Split = "all") -> list[RowGroup]:
+        holds_out, found = self.holds_out, []
+        for index, shard in enumerate(self.shards):
+            for number, tokens in enumerate(shard.groups + shard.held_out_groups):
+                is_held_out = holds_out and number >= len(shard.groups)
+                if split in {"all", "held_out" if is_held_out else "training"}:
+                    found.append(RowGroup(index, number, tokens))
+        return found
 
-    def tokens(self, part: Part = "all") -> int:
-        return sum(group.tokens for group in self.groups(part))
+    def tokens(self, split: Split = "all") -> int:
+        return sum(group.tokens for group in self.groups(split))

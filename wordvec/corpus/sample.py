@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from wordvec.corpus.corpus import Corpus, Part
+from wordvec.corpus.corpus import Corpus, Split
 from wordvec.corpus.shard import read_documents_of, read_group
 from wordvec.corpus.subset import is_among
 from wordvec.corpus.windows import Windows
@@ -17,10 +17,10 @@ _MOST_GROUPS = 8
 
 
 def sample_sentences(
-    corpus: Corpus, part: Part, tokens: int
+    corpus: Corpus, split: Split, tokens: int
 ) -> Iterator[tuple[pa.ChunkedArray, Windows]]:
     """About `tokens` tokens from a few row groups: their types, and sentences that index them."""
-    groups = corpus.groups(part)
+    groups = corpus.groups(split)
     groups = groups[:: -(-len(groups) // _MOST_GROUPS)]
     for group in groups:
         shard = corpus.shards[group.shard]
@@ -37,10 +37,10 @@ class WindowText(NamedTuple):
 
 
 def window_texts(
-    corpus: Corpus, part: Part, documents: np.ndarray | None, most: int
+    corpus: Corpus, split: Split, documents: np.ndarray | None, most: int
 ) -> list[WindowText]:
     """Up to `most` windows from all over the corpus; if sorted hashes are given, only theirs."""
-    groups = corpus.groups(part) if documents is None or len(documents) else []
+    groups = corpus.groups(split) if documents is None or len(documents) else []
     found: list[WindowText] = []
     for index in np.random.default_rng(0).permutation(len(groups)):
         group = groups[index]

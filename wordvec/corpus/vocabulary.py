@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wordvec.corpus.corpus import Corpus, Part
+from wordvec.corpus.corpus import Corpus, Split
 from wordvec.corpus.windows import offsets_of
 from wordvec.storage.files import replacing, stored
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.storage.paths import mapped
 from wordvec.storage.tables import read_table, write_table
 
-Unit = Literal["word", "type"]
+Spelling = Literal["word", "type"]
 """Words are folded to lower case and leave out punctuation; types are tokens as they stand."""
 
 _MERGE_ROWS = 4_000_000
@@ -87,16 +87,16 @@ def _ranked(tables: list[pa.Table]) -> Vocabulary:
     return Vocabulary(_summed(tables).sort_by([("count", "descending"), ("word", "ascending")]))
 
 
-def count_vocabulary(corpus: Corpus, unit: Unit, part: Part = "all") -> Vocabulary:
+def count_vocabulary(corpus: Corpus, spelling: Spelling, split: Split = "all") -> Vocabulary:
     """Sum the shards' own counts. Memory follows the distinct words, not the shards."""
-    without_held_out = part == "training" and corpus.holds_out
+    without_held_out = split == "training" and corpus.holds_out
     tables: list[pa.Table] = []
     for shard in corpus.shards:
-        types = read_table(corpus.folder / shard.types_path, [unit, "count", "held_out_count"])
+        types = read_table(corpus.folder / shard.types_path, [spelling, "count", "held_out_count"])
         counts = types["count"]
         if without_held_out:
             counts = pc.subtract(counts, types["held_out_count"])
-        table = pa.table({"word": types[unit], "count": counts}).drop_null()
+        table = pa.table({"word": types[spelling], "count": counts}).drop_null()
         tables.append(table.filter(pc.greater(table["count"], 0)))
         if sum(map(len, tables[1:])) > max(_MERGE_ROWS, len(tables[0])):
             tables = [_summed(tables)]
@@ -117,12 +117,15 @@ class Lookup:
         self.first_rows = offsets_of(np.array([shard.types for shard in corpus.shards]))
 
     @staticmethod
-    def write(path: Path, corpus: Corpus, vocabulary: Vocabulary, unit: Unit) -> None:
+    def write(path: Path, corpus: Corpus, vocabulary: Vocabulary, spelling: Spelling) -> None:
         schema = pa.schema({"type": pa.large_string(), "position": pa.int32()})
         with replacing(path) as partial, pa.ipc.new_file(str(partial), schema) as writer:
             for shard in corpus.shards:
                 types = read_table(corpus.folder / shard.types_path, ["type", "word"])
-                columns = [types["type"].combine_chunks(), pa.array(vocabulary.find(types[unit]))]
+                columns = [
+                    types["type"].combine_chunks(),
+                    pa.array(vocabulary.find(types[spelling])),
+                ]
                 writer.write_batch(pa.record_batch(columns, schema))
 
     def positions_in_shard(self, shard: int, ids: np.ndarray) -> np.ndarray:

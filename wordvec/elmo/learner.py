@@ -9,7 +9,7 @@ from wordvec.elmo.language_model import LanguageModel, Noise, Sentences
 from wordvec.elmo.settings import ElmoSettings
 from wordvec.training.group import Group
 from wordvec.training.loop import Loss, Round
-from wordvec.training.order import Reading
+from wordvec.training.order import Intake
 from wordvec.training.rows import RowAdagrad, RowTable
 from wordvec.training.stepper import Stepper, warm_then_fall
 
@@ -57,7 +57,7 @@ class ElmoLearner(Stepper):
             model, group, rate=rate, tables=tables, largest_norm=1.0, rate_share=_rate_share
         )
         self._lookup = lookup
-        self.reading = Reading("training", lookup.rows_in_shard, sentences=True)
+        self.intake = Intake("training", lookup.rows_in_shard, sentences=True)
         self.step_tokens = settings.batch_tokens
         slow = group.device == "cpu" and settings.batch_tokens >= _SLOW_STEP_TOKENS
         self.round_tokens = (_ROUND_STEPS // 4 if slow else _ROUND_STEPS) * settings.batch_tokens

@@ -109,15 +109,13 @@ class ElmoRecipe(Recipe[ElmoSettings]):
             shape = Architecture.model_validate(self.parent.manifest.architecture)
         else:
             shape = preset(settings.size).architecture
-            dim = (
-                self.word_vectors.manifest.architecture["dim"]
-                if self.word_vectors
-                else shape.projection
-            )
+            word_dim = 0
+            if self.word_vectors:
+                word_dim = self.word_vectors.manifest.architecture["dim"]
+            elif settings.token_encoder == "words":
+                word_dim = shape.projection
             chosen = {"layers": settings.layers, "token_encoder": settings.token_encoder}
-            shape = shape.model_copy(
-                update=chosen | {"word_dim": dim * (settings.token_encoder == "words")}
-            )
+            shape = shape.model_copy(update=chosen | {"word_dim": word_dim})
         return shape.model_copy(update={"words": len(types)}) if shape.word_dim else shape
 
     def _first_model(self, types: Vocabulary, counts: np.ndarray) -> "LanguageModel":

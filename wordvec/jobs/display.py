@@ -9,7 +9,7 @@ from wordvec.storage.progress import Progress
 
 _LINE_SECONDS = 15
 
-Update = Callable[[float, str], None]
+ShowProgress = Callable[[float, str], None]
 """Takes the share that is done, and a few words on it."""
 
 
@@ -30,13 +30,13 @@ def describe(progress: Progress) -> str:
 
 
 @contextmanager
-def showing(label: str) -> Iterator[Update]:
-    with (_bar if sys.stderr.isatty() else _lines)(label) as update:
-        yield update
+def showing(label: str) -> Iterator[ShowProgress]:
+    with (_bar if sys.stderr.isatty() else _lines)(label) as show:
+        yield show
 
 
 @contextmanager
-def _bar(label: str) -> Iterator[Update]:
+def _bar(label: str) -> Iterator[ShowProgress]:
     from rich import progress
     from rich.console import Console
 
@@ -52,13 +52,13 @@ def _bar(label: str) -> Iterator[Update]:
 
 
 @contextmanager
-def _lines(label: str) -> Iterator[Update]:
+def _lines(label: str) -> Iterator[ShowProgress]:
     last = time.monotonic()
 
-    def update(share: float, detail: str) -> None:
+    def show(share: float, detail: str) -> None:
         nonlocal last
         if time.monotonic() - last >= _LINE_SECONDS:
             last = time.monotonic()
             say(f"{label}: {share:.0%}, {detail}")
 
-    yield update
+    yield show

@@ -54,13 +54,18 @@ def place(settings: Placement, capacity: Capacity) -> Workers:
         have = f"{capacity.gpus} GPUs" if on_gpus else f"{capacity.cpus} cores"
         raise UserError(f"--workers {count} is more than {have} can run; the most is {most}.")
 
-    def fit(cpus: float) -> bool:
-        return sum(node // cpus for node in capacity.node_cpus) >= count
-
-    # The largest booking with which all workers fit on the nodes that are up.
-    bookings = (*range(max(capacity.node_cpus, default=1), 0, -1), 1 / 2, 1 / 4)
-    cpus = next(filter(fit, bookings), 1) if count <= 4 * sum(capacity.node_cpus) else 1
-    if on_gpus:  # the nodes with GPUs may be the smaller ones
-        cpus = min(cpus, _MOST_THREADS_PER_GPU)
+    cpus = _largest_booking(count, capacity.node_cpus)
+    if on_gpus:
+        threads = settings.threads or max(1, min(int(cpus), _MOST_THREADS_PER_GPU))
+        # The nodes with GPUs may be the smaller ones, so a worker books at most one core.
+        return Workers("cuda", count, threads, min(cpus, 1))
     threads = settings.threads or max(1, int(cpus))
-    return Workers("cuda" if on_gpus else "cpu", count, threads, min(cpus, threads, *[1] * on_gpus))
+    return Workers("cpu", count, threads, min(cpus, threads))
+
+
+def _largest_booking(workers: int, node_cpus: tuple[int, ...]) -> float:
+    """The most cores for each with which all workers fit on the nodes that are up."""
+    for cpus in (*range(max(node_cpus, default=1), 0, -1), 1 / 2, 1 / 4):
+        if sum(node // cpus for node in node_cpus) >= workers:
+            return cpus
+    return 1  # the cluster will have to grow

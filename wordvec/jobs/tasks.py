@@ -44,7 +44,7 @@ def run_tasks(
     on_gpus: bool = False,
 ) -> set[str]:
     """Returns the nodes that did work. Ray repeats a task whose worker or node is lost."""
-    with showing(label) as update:
+    with showing(label) as show:
         ray = runtime.connect()
         rows = [{"task": pickle.dumps(task)} for task in tasks]
         source = ray.data.from_items(rows, override_num_blocks=len(rows))
@@ -60,7 +60,7 @@ def run_tasks(
         for done, row in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
             nodes.add(row["node"])
             errors += filter(None, [row["error"]])
-            update(done / len(rows), f"{done:,} of {len(rows):,} pieces")
+            show(done / len(rows), f"{done:,} of {len(rows):,} pieces")
             if errors and len(rows) - done > _WORTH_AWAITING:
                 break
     if errors:

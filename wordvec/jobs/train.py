@@ -14,7 +14,7 @@ from wordvec.elmo.recipe import ElmoRecipe
 from wordvec.elmo.settings import ElmoSettings
 from wordvec.errors import UserError
 from wordvec.jobs import runtime
-from wordvec.jobs.display import Update, describe, showing
+from wordvec.jobs.display import ShowProgress, describe, showing
 from wordvec.jobs.gang import run_gang
 from wordvec.jobs.nodes import require_visible
 from wordvec.jobs.placement import Capacity, place
@@ -70,8 +70,8 @@ def _fit(stage: Stage, recipe: Recipe[Any], out: Path) -> tuple[ModelFolder, Sum
             try:
                 recipe.prepare(workspace)
                 work = partial(_work, _visible(recipe, out), workspace)
-                with showing(stage.name) as update:
-                    run_gang(work, workers, out, partial(_show, workspace, update))
+                with showing(stage.name) as show:
+                    run_gang(work, workers, out, partial(_show, workspace, show))
             except UserError:
                 if not workspace.has_checkpoint and output.previous is None:
                     workspace.discard()
@@ -122,8 +122,8 @@ def _visible(recipe: Recipe[Any], out: Path) -> Recipe[Any]:
     return replace(recipe, **copies)
 
 
-def _show(workspace: Workspace, update: Update) -> None:
+def _show(workspace: Workspace, show: ShowProgress) -> None:
     """The progress that the first worker writes."""
     with suppress(UserError):  # on S3 it may be replaced while it is read
         if progress := workspace.read_progress():
-            update(progress.fraction, describe(progress))
+            show(progress.fraction, describe(progress))

@@ -91,16 +91,14 @@ class ElmoModel(Embedder):
     def _sums(self, types: list[str], windows: Windows) -> np.ndarray:
         pooling, device = self.pooling, self.encoder.device
         rows, weights = pooling.look_up(types, _PUNCTUATION_WEIGHT)
-        owners = np.repeat(np.arange(len(windows)), windows.lengths)
-        mix, token_weights, owners_ = (
-            torch.tensor(array, device=device)
-            for array in (pooling.mix, weights[windows.tokens], owners)
-        )
+        owners = torch.tensor(np.repeat(np.arange(len(windows)), windows.lengths), device=device)
+        mix = torch.tensor(pooling.mix, device=device)
+        token_weights = torch.tensor(weights[windows.tokens], device=device)
         sums = torch.zeros(2, len(windows), self.dim // 2, device=device)
         for tokens, vectors in self.encoder.stretches(types, windows.sentences()):
             mixed = torch.tensordot(mix, vectors, dims=1) * token_weights[tokens][..., None]
             for direction in range(2):
-                sums[direction].index_add_(0, owners_[tokens[direction]], mixed[direction])
+                sums[direction].index_add_(0, owners[tokens[direction]], mixed[direction])
         total_weights = window_sums(windows, weights[:, None])[:, 0]
         result = pooling.project(torch.cat([*sums], 1).cpu().numpy(), total_weights)
         if pooling.table is not None:

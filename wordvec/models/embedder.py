@@ -80,7 +80,9 @@ class Embedder(ABC):
     def write(self, folder: Path) -> ModelFolder:
         """Put the files of this model, with its present pooling, into a folder."""
         pooling = self.pooling
-        turned = pooling.projection is not None and xxh3_64_hexdigest(pooling.projection.tobytes())
+        turned: str | bool = False
+        if pooling.projection is not None:
+            turned = xxh3_64_hexdigest(pooling.projection.tobytes())
         key = key_of(self.model.manifest.id, pooling.mix.tolist(), turned, pooling.table is None)
         files = self.model.share_files(folder, without=ROLES) | pooling.write(folder, key)
         manifest = self.model.manifest.model_copy(update={"inputs": key, "files": files})

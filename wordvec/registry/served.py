@@ -1,4 +1,7 @@
-"""The script that MLflow stores as a model's code, in place of a pickle."""
+"""The script that MLflow stores as a model's code, in place of a pickle.
+
+It may be run beside a later release, so it uses only wordvec's public names.
+"""
 
 from typing import Any
 
@@ -6,18 +9,17 @@ import numpy as np
 from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel
 
-from wordvec.models.opening import open_embedder
-from wordvec.storage.model_folder import ModelFolder
+import wordvec
 
 
-class Encoder(PythonModel):
+class ServedModel(PythonModel):
     """Texts in, their vectors out."""
 
     def load_context(self, context: Any) -> None:
-        self._model = open_embedder(ModelFolder.open(context.artifacts["model"]), "auto")
+        self._model = wordvec.load(context.artifacts["model"])
 
     def predict(self, context: Any, model_input: list[str], params: Any = None) -> np.ndarray:
         return self._model.encode(model_input)
 
 
-set_model(Encoder())
+set_model(ServedModel())

@@ -73,12 +73,18 @@ def make_champion(client: Any, uri: str, *, gated: bool = False) -> None:
 
 
 def _look_up(store: Store, wanted: re.Match[str]) -> Any:
+    """The version that the URI means, or `None` if the store has no such version."""
     name, alias, number = wanted.group("name", "alias", "version")
     with store.connected() as client:
         versions = _versions(client, name)
-        if versions and alias not in {None, "latest"}:
-            number = client.get_registered_model(name).aliases.get(alias, "none")
-    return next((v for v in versions if str(number) in {"None", "latest", str(v.version)}), None)
+        if not versions:
+            return None
+        if "latest" in {alias, number}:
+            return versions[0]
+        if alias:
+            number = client.get_registered_model(name).aliases.get(alias)
+    by_number = {int(version.version): version for version in versions}
+    return None if number is None else by_number.get(int(number))
 
 
 def fetch(uri: str, workdir: Path | None = None) -> tuple[ModelFolder, str]:

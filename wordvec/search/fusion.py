@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_COSINE_WEIGHTS = (0.5, 3)  # the least and the most
+_LEAST_COSINE_WEIGHT, _MOST_COSINE_WEIGHT = 0.5, 3
 
 
 def fuse(cosines: np.ndarray, bm25: np.ndarray) -> np.ndarray:
@@ -18,4 +18,5 @@ def fuse(cosines: np.ndarray, bm25: np.ndarray) -> np.ndarray:
     place = -min(10, bm25.shape[-1])
     tenth, best = np.partition(bm25, place)[..., place, None], bm25.max(-1, keepdims=True)
     doubt = (tenth / np.maximum(best, 1e-9)) ** 2
-    return np.maximum(_COSINE_WEIGHTS[0], _COSINE_WEIGHTS[1] * doubt) * z(cosines) + z(bm25)
+    weight = np.maximum(_LEAST_COSINE_WEIGHT, _MOST_COSINE_WEIGHT * doubt)
+    return weight * z(cosines) + z(bm25)

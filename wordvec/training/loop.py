@@ -13,7 +13,7 @@ from wordvec.storage.progress import Progress
 from wordvec.storage.tensors import Tensors
 from wordvec.training.group import Group
 from wordvec.training.meter import Meter
-from wordvec.training.order import Reading, Stream
+from wordvec.training.order import Intake, Stream
 from wordvec.training.settings import TrainSettings
 from wordvec.training.workspace import Workspace
 
@@ -51,7 +51,7 @@ class Round:
 class Learner(Protocol):
     """A model in training. Every worker makes the same calls in the same order."""
 
-    reading: Reading
+    intake: Intake
     step_tokens: int
     round_tokens: int
     """The smallest and the largest share of a round that suit it."""
@@ -69,7 +69,7 @@ def train(
 ) -> tuple[Tensors, Progress]:
     """Train to the schedule's end, from the checkpoint if there is one. Returns the last state."""
     assert settings.epochs is not None
-    stream = Stream(workspace.corpus, learner.reading, settings.seed)
+    stream = Stream(workspace.corpus, learner.intake, settings.seed)
     total = settings.epochs * stream.epoch_tokens
     budget = 60 * (settings.max_minutes or math.inf)
     progress = _resume(learner, workspace)

@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from wordvec.corpus.corpus import Corpus, Part, RowGroup
+from wordvec.corpus.corpus import Corpus, RowGroup, Split
 from wordvec.corpus.shard import read_group
 from wordvec.corpus.windows import Windows, join, offsets_of
 
@@ -44,10 +44,10 @@ class _Cut(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reading:
+class Intake:
     """What a model reads of a corpus."""
 
-    part: Part
+    split: Split
     encode: Callable[[int, np.ndarray], np.ndarray]
     """Turns a shard's number and its type ids into the model's ids."""
     sentences: bool = False
@@ -55,9 +55,9 @@ class Reading:
 
 
 class Stream:
-    def __init__(self, corpus: Corpus, reading: Reading, seed: int) -> None:
-        self._corpus, self._reading, self._seed = corpus, reading, seed
-        self._groups = corpus.groups(reading.part)
+    def __init__(self, corpus: Corpus, intake: Intake, seed: int) -> None:
+        self._corpus, self._intake, self._seed = corpus, intake, seed
+        self._groups = corpus.groups(intake.split)
         self._sizes = np.array([group.tokens for group in self._groups])
         self._deal = lru_cache(maxsize=4)(self._shuffle_groups)
         self.epoch_tokens = int(self._sizes.sum())
@@ -66,7 +66,7 @@ class Stream:
         """For each range of positions, in rising order, the windows that start in it."""
         plans, lookahead = tee(list(self._cuts(start, stop)) for start, stop in ranges)
         needed = (deck for deck, _ in groupby(cut.deck for cuts in lookahead for cut in cuts))
-        decks = ahead(self._read_deck, needed, self._reading.threads)
+        decks = ahead(self._read_deck, needed, self._intake.threads)
         current, windows = None, join([])
         for cuts in plans:
             parts = []
@@ -100,6 +100,6 @@ class Stream:
     def _read_group(self, group: RowGroup) -> Windows:
         shard = self._corpus.shards[group.shard]
         windows = read_group(
-            self._corpus.folder, shard, group.number, sentences=self._reading.sentences
+            self._corpus.folder, shard, group.number, sentences=self._intake.sentences
         )
-        return windows.with_tokens(self._reading.encode(group.shard, windows.tokens))
+        return windows.with_tokens(self._intake.encode(group.shard, windows.tokens))

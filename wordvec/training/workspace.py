@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from wordvec.corpus.corpus import Corpus
-from wordvec.corpus.vocabulary import Lookup, Unit, Vocabulary
+from wordvec.corpus.vocabulary import Lookup, Spelling, Vocabulary
 from wordvec.storage.files import write_text
 from wordvec.storage.progress import Progress
 from wordvec.storage.tensors import Tensors, read_tensors, write_tensors
@@ -25,8 +25,8 @@ class Workspace:
     def vocabulary_path(self) -> Path:
         return self.path("words", "parquet")
 
-    def write_vocabulary(self, vocabulary: Vocabulary, unit: Unit) -> None:
-        Lookup.write(self.path("lookup", "arrow"), self.corpus, vocabulary, unit)
+    def write_vocabulary(self, vocabulary: Vocabulary, spelling: Spelling) -> None:
+        Lookup.write(self.path("lookup", "arrow"), self.corpus, vocabulary, spelling)
         vocabulary.write(self.vocabulary_path)
 
     def lookup(self) -> Lookup:

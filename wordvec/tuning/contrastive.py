@@ -16,7 +16,7 @@ from wordvec.models.pooling import Pooling, frequency_weights
 from wordvec.text.tokenizer import fold
 from wordvec.training.group import Group
 from wordvec.training.loop import Loss, Round
-from wordvec.training.order import Reading
+from wordvec.training.order import Intake
 from wordvec.training.rows import RowAdagrad, RowTable
 from wordvec.training.stepper import Stepper, warm_then_fall
 from wordvec.tuning.settings import TuneSettings
@@ -86,7 +86,7 @@ class Pooler(nn.Module):
         return functional.normalize(self.mix @ layers @ self.projection + sums(table, bags.types))
 
 
-class _Text(NamedTuple):
+class _RoundText(NamedTuple):
     """A round's documents, looked up once for all its steps."""
 
     types: list[str]
@@ -125,7 +125,7 @@ class ContrastiveLearner(Stepper):
         )
         table = RowAdagrad(pooler.table, rate=settings.learning_rate, start=1e-6)
         super().__init__(pooler, group, rate=settings.learning_rate * _DENSE_RATE, tables=[table])
-        self.reading = Reading("all", lookup.rows_in_shard, sentences=self._contextual)
+        self.intake = Intake("all", lookup.rows_in_shard, sentences=self._contextual)
         # No round is longer than an epoch, so that a document never competes with itself.
         most = _FEATURE_VALUES // centre.size if self._contextual else 1 << 20
         if self._contextual and settings.max_minutes:  # the clock is read between rounds
@@ -153,12 +153,12 @@ class ContrastiveLearner(Stepper):
                 total += loss
         return Loss(total.item(), len(usable))
 
-    def _look_up(self, rows: Windows) -> _Text:
+    def _look_up(self, rows: Windows) -> _RoundText:
         types, positions, ids = self._lookup.resolve(rows.tokens)
         is_word = np.array([fold(type_) is not None for type_ in types], bool)
         weights = np.where(positions >= 0, self._weights[positions], is_word).astype(np.float32)
         windows = rows.with_tokens(ids)
-        return _Text(types, positions, weights, windows, self._features(types, windows))
+        return _RoundText(types, positions, weights, windows, self._features(types, windows))
 
     def _features(self, types: list[str], windows: Windows) -> Tensor:
         if isinstance(self._embedder, ElmoModel):
@@ -170,7 +170,7 @@ class ContrastiveLearner(Stepper):
         return (vectors - self._centre) * (known[:, None] * self._scale)
 
     def _batch(
-        self, text: _Text, chosen: np.ndarray, rng: np.random.Generator
+        self, text: _RoundText, chosen: np.ndarray, rng: np.random.Generator
     ) -> tuple[Tensor, Tensor, Bags, Bags]:
         starts, lengths = text.windows.bounds[chosen], text.windows.lengths[chosen]
         sizes = np.minimum(rng.integers(*_SPAN_TOKENS, len(chosen), endpoint=True), lengths // 2)

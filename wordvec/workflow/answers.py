@@ -36,7 +36,9 @@ def answer(steps: Steps) -> Answers:
                 answers.searches[query] = search(collection, embedder, query, settings)
             except UserError as reason:
                 say(f"search: skipped: {reason}")
-    model = steps.models.get("cbow") or (collection and collection.model)
+    model = steps.models.get("cbow")
+    if model is None and collection:
+        model = collection.model
     if settings.words and model and model.has("vectors"):
         vectors = WordVectors(model)
         for word in settings.words:

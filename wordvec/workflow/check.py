@@ -62,7 +62,7 @@ def _try_worker(probe: Path, group: Group) -> None:
         errors = {"ELMo's cell": cell_error(gpu_cell, "cuda")}
         for name in ("cbow", "skipgram", "subwords"):
             case = example(
-                dim=112, window=5, skipgram=name == "skipgram", subwords=name == "subwords"
+                dim=112, context_size=5, skipgram=name == "skipgram", subwords=name == "subwords"
             )
             errors[f"the {name} kernel"] = gpu_kernel_error(*case, "cuda")
         for name, error in errors.items():

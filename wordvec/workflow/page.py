@@ -127,9 +127,12 @@ def _rejects(steps: Steps) -> dict[str, list[dict[str, Any]]]:
 
 
 def render_page(steps: Steps, answers: Answers) -> str:
-    models = list(steps.models.values()) or [c.model for c in [steps.collection] if c]
+    models = list(steps.models.values())
+    if not models and steps.collection:
+        models = [steps.collection.model]
     embedders = list(map(open_embedder, models))
-    words, neighbours = _telling_words(first := embedders[0]), answers.neighbours
+    first, neighbours = embedders[0], answers.neighbours
+    words = _telling_words(first)
     if isinstance(first, WordVectors) and not neighbours:
         neighbours = {word: first.most_similar(word, 8) for word in words[:80:10] if word in first}
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)

@@ -50,15 +50,14 @@ class Plan:
         for settings in filter(None, (*workflow.trained.values(), workflow.tune, embed)):
             place(settings, capacity)
         given = None if workflow.embedded in workflow.trained else workflow.embedded
+        judged = nightly.retrieval if nightly else None
         return cls(
             workflow,
             workdir,
             store,
             files,
             evaluation=Evaluation(workflow.evaluate) if workflow.evaluate else None,
-            gate_set=read_retrieval_set(locate(nightly.retrieval))
-            if nightly and nightly.retrieval
-            else None,
+            gate_set=read_retrieval_set(locate(judged)) if judged else None,
             given=find_model(given, workdir) if given else None,
             parents={
                 kind: find_model(settings.init_from, workdir).model

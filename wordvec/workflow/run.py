@@ -75,8 +75,10 @@ def _run_once(steps: Steps) -> None:
             steps.models[kind] = steps.tune(model, corpus)
             steps.evaluate(kind, steps.models[kind])
         versions = steps.register(champions=True)
-    if kind := workflow.embedded or "":
-        steps.embed(plan.given or FoundModel(steps.models[kind], versions[kind]))
+    if plan.given:
+        steps.embed(plan.given)
+    elif embedded := workflow.embedded:
+        steps.embed(FoundModel(steps.models[embedded], versions[embedded]))
 
 
 def _publish(html: str, page: Path, steps: Steps) -> None:

@@ -79,7 +79,9 @@ class Workflow(Settings):
             raise ValueError(f"embed.model is {self.embedded}, but there is no such section.")
         if self.search and self.search.queries and not self.embed:
             raise ValueError("search.queries needs an embed section.")
-        if self.nightly and ([self.embedded] != [*self.trained] or self.embed.layer is not None):  # type: ignore[union-attr]
+        embeds_its_one_model = [self.embedded] == [*self.trained]
+        chooses_a_layer = self.embed is not None and self.embed.layer is not None
+        if self.nightly and (chooses_a_layer or not embeds_its_one_model):
             raise ValueError(
                 "nightly needs either a cbow or an elmo section, and an embed section without "
                 "model and layer."
