@@ -2,23 +2,51 @@
 
 import sys
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from wordvec.moved import MovedModules
 
+_HOMES = {
+    "CbowModel": "models.cbow_model",
+    "Changes": "collection.collection",
+    "ElmoModel": "models.elmo_model",
+    "Neighbour": "cbow.vectors",
+    "ScalarMix": "elmo.scalar_mix",
+    "UserError": "errors",
+    "load": "api",
+    "read_changes": "api",
+    "read_vectors": "api",
+}
+__all__ = [
+    "CbowModel",
+    "Changes",
+    "ElmoModel",
+    "Neighbour",
+    "ScalarMix",
+    "UserError",
+    "load",
+    "read_changes",
+    "read_vectors",
+]
+
 if TYPE_CHECKING:
     from wordvec.api import load, read_changes, read_vectors
+    from wordvec.cbow.vectors import Neighbour
+    from wordvec.collection.collection import Changes
     from wordvec.elmo.scalar_mix import ScalarMix
     from wordvec.errors import UserError
+    from wordvec.models.cbow_model import CbowModel
+    from wordvec.models.elmo_model import ElmoModel
+else:  # a type checker that saw this function would accept any name
 
-__all__ = ["ScalarMix", "UserError", "load", "read_changes", "read_vectors"]
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'wordvec' has no attribute '{name}'")
+        return getattr(import_module(f"wordvec.{_HOMES[name]}"), name)
 
-_HOMES = {"ScalarMix": "elmo.scalar_mix", "UserError": "errors"}
+
+def __dir__() -> list[str]:
+    return __all__
+
 
 sys.meta_path.append(MovedModules())
-
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module 'wordvec' has no attribute '{name}'")
-    return getattr(import_module(f"wordvec.{_HOMES.get(name, 'api')}"), name)

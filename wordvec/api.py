@@ -1,7 +1,7 @@
 """The public functions."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from wordvec.collection.collection import Changes, Collection, CollectionManifest
 from wordvec.models.opening import open_embedder
@@ -12,6 +12,9 @@ from wordvec.training.settings import Device
 
 if TYPE_CHECKING:
     import pyarrow.dataset as ds
+
+    from wordvec.models.cbow_model import CbowModel
+    from wordvec.models.elmo_model import ElmoModel
 
 
 class FoundModel(NamedTuple):
@@ -33,8 +36,8 @@ def find_model(name: str | Path, workdir: Path | None = None) -> FoundModel:
     return FoundModel(ModelFolder.open(folder), str(folder))
 
 
-def load(model: str | Path, *, device: Device = "auto") -> Any:
-    """A `CbowModel` or an `ElmoModel`. For a vectors folder, the exact model that made it."""
+def load(model: str | Path, *, device: Device = "auto") -> "CbowModel | ElmoModel":
+    """Any MODEL. For a vectors folder, the exact model that made it."""
     return open_embedder(find_model(model).model, device)
 
 

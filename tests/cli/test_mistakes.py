@@ -27,6 +27,7 @@ WORKFLOW = ROOT / "workflows" / "cpu.yaml"
         ("train elmo {cbow} --out out", "is not a finished wordvec corpus"),
         ("train elmo {corpus} --out out --device cuda --workers 999", "GPU"),
         ("tune {cbow} {corpus} --out {cbow}", "another folder"),
+        ("tune {cbow} {corpus} --out out --init-from {cbow}", "unknown flag --init-from"),
         ("embed {cbow} {source} --out out --keep absent", "has no column 'absent'"),
         ("embed {cbow} {source} --out out --layer 1", "needs a model of kind elmo"),
         ("embed models:/absent@champion {source} --out out", "MLFLOW_TRACKING_URI"),

@@ -7,6 +7,7 @@ import pytest
 from tests.support import ROOT, documents
 from wordvec.cli.flags import bare_type, help_of
 from wordvec.settings import Settings
+from wordvec.training.settings import TrainSettings
 from wordvec.workflow.settings import Workflow
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -20,7 +21,7 @@ def reference():
         for name, field in fields.items()
         if isinstance(kind := bare_type(field), type) and issubclass(kind, Settings)
     }
-    training = sections["cbow"].__base__.model_fields
+    training = TrainSettings.model_fields
     tables = {
         "Top level": {name: field for name, field in fields.items() if name not in sections},
         "`cbow`, `elmo` and `tune`": training,

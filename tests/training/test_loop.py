@@ -101,3 +101,11 @@ def test_a_failed_write_is_named_and_leaves_the_old_model_whole(corpus, cbow, tm
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert ModelFolder.open(tmp_path).identified().manifest.id == cbow.manifest.id
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_time_limit_ends_a_round_between_two_steps(corpus, tmp_path, workers):
+    settings = ElmoSettings(batch_tokens=64, max_minutes=1e-9)
+    progress = train_here(corpus, tmp_path, settings, workers=workers).manifest.training.progress
+    assert progress.fraction == 1
+    assert 0 < progress.tokens <= 64 * workers

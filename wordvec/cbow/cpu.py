@@ -9,7 +9,7 @@ from numba import njit
 from wordvec.cbow.batch import SHARED, TILE, Batch, Layout, Odds
 from wordvec.cbow.cpu_kernel import Scratch, train_tiles
 from wordvec.corpus.windows import Windows
-from wordvec.training.loop import Loss
+from wordvec.training.rounds import Loss
 
 _BATCH_TOKENS = 1 << 16
 

@@ -11,7 +11,7 @@ from wordvec.cbow.gpu_kernel import train_tiles
 from wordvec.cbow.tables import Tables
 from wordvec.corpus.windows import Windows
 from wordvec.training.group import Group
-from wordvec.training.loop import Loss
+from wordvec.training.rounds import Loss
 
 _MOST_PROGRAMS = 528  # four on each multiprocessor of an H100
 _FEWEST_WAVES = 2000  # of programs in a whole training: a small corpus needs its steps in turn

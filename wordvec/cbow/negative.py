@@ -1,6 +1,5 @@
 """Training with negative sampling: each worker trains a replica of the table, and they merge."""
 
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,8 +9,8 @@ from wordvec.cbow.tables import Tables
 from wordvec.corpus.vocabulary import Lookup
 from wordvec.storage.tensors import Tensors
 from wordvec.training.group import Group
-from wordvec.training.loop import Loss, Round
 from wordvec.training.order import Intake
+from wordvec.training.rounds import Loss, Round
 
 if TYPE_CHECKING:
     from wordvec.cbow.gpu import GpuEngine
@@ -45,15 +44,12 @@ class NegativeSampling:
             self._merger = Merger(torch.as_tensor(self._engine.table), updates, group)
 
     def train(self, round_: Round) -> Loss:
-        steps = round_.steps(self.step_tokens) if self._merger else 1
-        size = len(round_.windows.tokens)
+        count = round_.step_count(self.step_tokens) if self._merger else 1
+        edges = len(round_.windows.tokens) * np.arange(count + 1) // count
         losses = []
-        for first, last in pairwise(range(steps + 1)):
-            windows = round_.windows.starting_in(size * first // steps, size * last // steps)
-            rates = (
-                self._rate(round_.fraction(first / steps)),
-                self._rate(round_.fraction(last / steps)),
-            )
+        for step in round_.steps(count):
+            windows = round_.windows.starting_in(edges[step.number], edges[step.number + 1])
+            rates = self._rate(step.start), self._rate(step.end)
             losses.append(self._engine.train(windows, rates, round_.rng))
             if self._merger:
                 self._merger.after_step()

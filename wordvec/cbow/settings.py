@@ -4,12 +4,12 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from wordvec.training.settings import TrainSettings
+from wordvec.training.settings import ModelSettings
 
 MAX_CONTEXT_SIZE = 48
 
 
-class CbowSettings(TrainSettings):
+class CbowSettings(ModelSettings):
     dim: int = Field(100, ge=1, le=4096)
     """The length of a vector."""
     window: int = Field(5, ge=1, le=MAX_CONTEXT_SIZE)

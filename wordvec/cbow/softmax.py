@@ -9,9 +9,9 @@ from wordvec.corpus.vocabulary import Lookup
 from wordvec.corpus.windows import Windows
 from wordvec.storage.tensors import Tensors
 from wordvec.training.group import Group
-from wordvec.training.loop import Loss, Round
 from wordvec.training.order import Intake
-from wordvec.training.stepper import Stepper, warm_then_fall
+from wordvec.training.rounds import Loss, Round
+from wordvec.training.stepper import Stepper
 
 _MOST_LOGITS = 1 << 27  # in one step
 
@@ -62,11 +62,10 @@ class FullSoftmax(Stepper):
 
     def train(self, round_: Round) -> Loss:
         contexts, centres = examples(round_.windows, self._context_size)
-        steps = round_.steps(self.step_tokens)
-        batches = np.array_split(round_.rng.permutation(len(centres)), steps)
-        counts = self.group.sum(*map(len, batches))
-        total = torch.zeros((), device=self.group.device)
-        for step, (chosen, count) in enumerate(zip(batches, counts, strict=True)):
-            batch = [torch.from_numpy(a[chosen]).to(self.group.device) for a in (contexts, centres)]
-            total += self.step(batch, count, warm_then_fall(round_.fraction((step + 0.5) / steps)))
-        return Loss(total.item(), len(centres))
+        order = round_.rng.permutation(len(centres))
+        choices = np.array_split(order, round_.step_count(self.step_tokens))
+        batches = (
+            [torch.from_numpy(array[chosen]).to(self.group.device) for array in (contexts, centres)]
+            for chosen in choices
+        )
+        return self.take_steps(round_, batches, [len(chosen) for chosen in choices])

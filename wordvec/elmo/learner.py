@@ -8,14 +8,13 @@ from wordvec.corpus.windows import Windows, cut_runs, offsets_of
 from wordvec.elmo.language_model import LanguageModel, Noise, Sentences
 from wordvec.elmo.settings import ElmoSettings
 from wordvec.training.group import Group
-from wordvec.training.loop import Loss, Round
 from wordvec.training.order import Intake
+from wordvec.training.rounds import Loss, Round
 from wordvec.training.rows import RowAdagrad, RowTable
-from wordvec.training.stepper import Stepper, warm_then_fall
+from wordvec.training.stepper import Stepper
 
 _LONGEST_SENTENCE = 96  # in training; a longer one is trained on in parts
 _ROUND_STEPS = 16
-_SLOW_STEP_TOKENS = 4096  # on a CPU, such steps take seconds: a round of them must be short
 _ROW_RATE_FACTOR = 12  # Adagrad's rate for the tables, against Adam's for the rest
 
 
@@ -59,8 +58,7 @@ class ElmoLearner(Stepper):
         self._lookup = lookup
         self.intake = Intake("training", lookup.rows_in_shard, sentences=True)
         self.step_tokens = settings.batch_tokens
-        slow = group.device == "cpu" and settings.batch_tokens >= _SLOW_STEP_TOKENS
-        self.round_tokens = (_ROUND_STEPS // 4 if slow else _ROUND_STEPS) * settings.batch_tokens
+        self.round_tokens = _ROUND_STEPS * settings.batch_tokens
 
         chances = counts**0.75 / (counts**0.75).sum()
         self._negatives = min(settings.negatives, 2 * len(counts))
@@ -75,15 +73,10 @@ class ElmoLearner(Stepper):
 
     def train(self, round_: Round) -> Loss:
         torch.manual_seed(int(round_.rng.integers(1 << 62)))  # for dropout
-        steps = round_.steps(self.step_tokens)
-        batches = [
-            Sentences.of(b, self._lookup) for b in batches_of(round_.windows, steps, round_.rng)
+        steps = round_.step_count(self.step_tokens)
+        texts = [
+            Sentences.of(windows, self._lookup)
+            for windows in batches_of(round_.windows, steps, round_.rng)
         ]
-        own = [2 * batch.predictions for batch in batches]
-        total = torch.zeros((), device=self.group.device)
-        for step, (batch, predictions) in enumerate(
-            zip(batches, self.group.sum(*own), strict=True)
-        ):
-            schedule = warm_then_fall(round_.fraction((step + 0.5) / steps))
-            total += self.step((batch, self.draw_noise(round_.rng)), predictions, schedule)
-        return Loss(total.item(), sum(own))
+        batches = ((sentences, self.draw_noise(round_.rng)) for sentences in texts)
+        return self.take_steps(round_, batches, [2 * sentences.predictions for sentences in texts])

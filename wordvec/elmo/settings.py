@@ -5,13 +5,13 @@ from typing import Literal
 from pydantic import Field
 
 from wordvec.storage.manifest import Record
-from wordvec.training.settings import TrainSettings
+from wordvec.training.settings import ModelSettings
 
 Size = Literal["tiny", "small", "medium", "original"]
 TokenEncoderKind = Literal["characters", "words"]
 
 
-class ElmoSettings(TrainSettings):
+class ElmoSettings(ModelSettings):
     size: Size = "tiny"
     """`tiny` trains usefully on a CPU; the others are the published sizes."""
     layers: int = Field(2, ge=1, le=32)

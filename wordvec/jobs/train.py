@@ -11,7 +11,6 @@ from wordvec.cbow.recipe import CbowRecipe
 from wordvec.cbow.settings import CbowSettings
 from wordvec.corpus.corpus import Corpus
 from wordvec.elmo.recipe import ElmoRecipe
-from wordvec.elmo.settings import ElmoSettings
 from wordvec.errors import UserError
 from wordvec.jobs import runtime
 from wordvec.jobs.display import ShowProgress, describe, showing
@@ -25,11 +24,10 @@ from wordvec.storage.model_folder import ModelFolder, ModelManifest
 from wordvec.storage.output import writing
 from wordvec.training.group import Group
 from wordvec.training.recipe import Recipe
+from wordvec.training.settings import ModelSettings
 from wordvec.training.workspace import Workspace
 from wordvec.tuning.recipe import TuneRecipe
 from wordvec.tuning.settings import TuneSettings
-
-ModelSettings = CbowSettings | ElmoSettings
 
 
 def recipe_class(settings: ModelSettings) -> type[Recipe[Any]]:

@@ -1,14 +1,19 @@
 """Opening a model of either kind, and finishing one that has just been made."""
 
+from typing import TYPE_CHECKING
+
 from wordvec.corpus.corpus import Corpus
 from wordvec.errors import UserError
-from wordvec.models.embedder import Embedder
 from wordvec.storage.files import key_of
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.training.settings import Device
 
+if TYPE_CHECKING:
+    from wordvec.models.cbow_model import CbowModel
+    from wordvec.models.elmo_model import ElmoModel
 
-def open_embedder(model: ModelFolder, device: Device = "cpu") -> Embedder:
+
+def open_embedder(model: ModelFolder, device: Device = "cpu") -> "CbowModel | ElmoModel":
     """CBOW looks its vectors up on the CPU, whatever the device."""
     if model.manifest.kind == "cbow":
         from wordvec.models.cbow_model import CbowModel

@@ -2,50 +2,22 @@
 
 import math
 import time
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from wordvec.corpus.windows import Windows
 from wordvec.errors import UserError
 from wordvec.storage.progress import Progress
 from wordvec.storage.tensors import Tensors
 from wordvec.training.group import Group
 from wordvec.training.meter import Meter
 from wordvec.training.order import Intake, Stream
+from wordvec.training.rounds import Loss, Round
 from wordvec.training.settings import TrainSettings
 from wordvec.training.workspace import Workspace
 
 _FEWEST_ROUNDS = 40
 _REPORT_SECONDS = 0.5
-
-
-class Loss(NamedTuple):
-    total: float
-    predictions: float
-
-
-@dataclass(frozen=True)
-class Round:
-    """What all workers train on between two looks at the clock."""
-
-    windows: Windows
-    """This worker's share, which may be empty."""
-    tokens: int
-    """The size of a share, the same on every worker."""
-    start: float
-    end: float
-    """The part of the schedule that the round covers, between 0 and 1."""
-    rng: np.random.Generator
-    """Seeded by the share's position, so a resumed run draws what an unbroken one does."""
-
-    def steps(self, step_tokens: int) -> int:
-        """The same on every worker, however uneven the shares turn out."""
-        return max(1, round(self.tokens / step_tokens))
-
-    def fraction(self, within: float) -> float:
-        return self.start + (self.end - self.start) * within
 
 
 class Learner(Protocol):
@@ -71,7 +43,7 @@ def train(
     assert settings.epochs is not None
     stream = Stream(workspace.corpus, learner.intake, settings.seed)
     total = settings.epochs * stream.epoch_tokens
-    budget = 60 * (settings.max_minutes or math.inf)
+    limit = 60 * (settings.max_minutes or math.inf)
     progress = _resume(learner, workspace)
     largest = min(
         learner.round_tokens, max(learner.step_tokens, total // (_FEWEST_ROUNDS * group.size))
@@ -83,36 +55,37 @@ def train(
         tokens = min(starts.step, total - start)
         return start + tokens * rank // group.size, start + tokens * (rank + 1) // group.size
 
-    meter, clock = Meter(progress), _Clock(progress.seconds, settings.checkpoint_minutes)
+    meter, clock = Meter(progress), _Clock(progress.seconds, settings.checkpoint_minutes, group)
     round_seconds = 0.0
     shares = stream.read(share(start, group.rank) for start in starts)
     for start, windows in zip(starts, shares, strict=True):
-        stop = min(total, start + starts.step)
-        end = min(1, max(stop / total, (progress.seconds + round_seconds) / budget))
+        tokens = min(starts.step, total - start)
+        end = min(1, max((start + tokens) / total, (progress.seconds + round_seconds) / limit))
         rng = np.random.default_rng([settings.seed, start, group.rank])
-        loss = learner.train(
-            Round(windows, (stop - start) // group.size, progress.fraction, end, rng)
-        )
-
-        # Only the first worker's clock counts, so that all take the same decisions.
-        sums = group.sum(*loss, clock.seconds() if group.rank == 0 else 0)
-        if not math.isfinite(sums[0]):
+        round_ = Round(windows, tokens // group.size, progress.fraction, end, rng)
+        is_first = start == starts.start  # so its length cannot be foreseen
+        if settings.max_minutes and (is_first or progress.seconds + 2 * round_seconds >= limit):
+            round_.time_used = lambda: clock.seconds() / limit
+        loss = Loss(*group.sum(*learner.train(round_)))
+        if not math.isfinite(loss.total):
             raise _diverged(workspace)
-        round_seconds = sums[2] - progress.seconds
+
+        stop, seconds = start + math.ceil(round_.done * tokens), clock.seconds()
+        round_seconds = seconds - progress.seconds
         reached = {
             "tokens": stop,
             "epochs": stop / stream.epoch_tokens,
-            "fraction": min(1, max(stop / total, sums[2] / budget)),
-            "seconds": sums[2],
+            "fraction": min(1, max(stop / total, seconds / limit)),
+            "seconds": seconds,
         }
-        progress = meter.add(progress.model_copy(update=reached), sums[0], sums[1])
+        progress = meter.add(progress.model_copy(update=reached), *loss)
         if progress.fraction == 1:
             break
-        if clock.checkpoint_due(progress.seconds):
+        if clock.checkpoint_due(seconds):
             state = _finite_state(learner, workspace)
             if group.rank == 0:
                 workspace.write_checkpoint(state, progress)
-        if group.rank == 0 and clock.report_due(progress.seconds):
+        if group.rank == 0 and clock.report_due(seconds):
             workspace.write_progress(progress)
     return _finite_state(learner, workspace), progress
 
@@ -120,13 +93,16 @@ def train(
 class _Clock:
     """Seconds of training, counted across resumes."""
 
-    def __init__(self, seconds: float, checkpoint_minutes: float) -> None:
+    def __init__(self, seconds: float, checkpoint_minutes: float, group: Group) -> None:
+        self._group = group
         self._origin = time.perf_counter() - seconds
         self._checkpoint_seconds = 60 * checkpoint_minutes
         self._checkpointed, self._reported = seconds, -math.inf
 
     def seconds(self) -> float:
-        return time.perf_counter() - self._origin
+        """By the first worker's clock, so that all take the same decisions. All must ask."""
+        own = time.perf_counter() - self._origin
+        return self._group.sum(own if self._group.rank == 0 else 0)[0]
 
     def checkpoint_due(self, now: float) -> bool:
         due = now - self._checkpointed >= self._checkpoint_seconds

@@ -35,9 +35,14 @@ class TrainSettings(Placement):
     """Words that occur less often get no row of their own. Default: 1 to 5, by corpus size."""
     max_vocab: int = Field(1_000_000, ge=2)
     """At most this many of the commonest words get a row."""
-    init_from: str | None = None
-    """Continue this model on the corpus; its vocabulary grows."""
     seed: int = Field(0, ge=0, lt=2**32)
     """Decides the first weights, the order of the text and every sample."""
     checkpoint_minutes: float = Field(5, ge=0)
     """The time between checkpoints."""
+
+
+class ModelSettings(TrainSettings):
+    """Those of a training that makes a model from a corpus alone, which `tune` does not."""
+
+    init_from: str | None = None
+    """Continue this model on the corpus; its vocabulary grows."""

@@ -1,6 +1,7 @@
 """Gradient steps on a torch module, shared among workers by DistributedDataParallel."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import torch
@@ -9,6 +10,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from wordvec.storage.tensors import Tensors
 from wordvec.training.group import Group
+from wordvec.training.rounds import Loss, Round
 from wordvec.training.rows import RowAdagrad
 
 _WARM_UP = 0.02
@@ -83,6 +85,28 @@ class Stepper:
         for optimizer, (ids, gradient) in zip(self._tables, rows, strict=True):
             optimizer.step(ids, gradient, schedule)
         return loss
+
+    def take_steps(
+        self,
+        round_: Round,
+        batches: Iterable[Sequence[Any]],
+        predictions: Sequence[int],
+        *,
+        measured_steps: float = math.inf,
+    ) -> Loss:
+        """One step for each batch. `predictions` says how many this worker makes in each.
+
+        The loss is that of the first `measured_steps`.
+        """
+        of_all_workers = self.group.sum(*predictions)
+        total, measured = torch.zeros((), device=self.group.device), 0
+        for step, batch in zip(round_.steps(len(predictions)), batches, strict=False):
+            schedule = warm_then_fall((step.start + step.end) / 2)
+            loss = self.step(batch, of_all_workers[step.number], schedule)
+            if step.number < measured_steps:
+                total += loss
+                measured += predictions[step.number]
+        return Loss(total.item(), measured)
 
     def state(self) -> Tensors:
         moments = {

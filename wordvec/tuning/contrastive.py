@@ -15,10 +15,10 @@ from wordvec.models.embedder import Embedder
 from wordvec.models.pooling import Pooling, frequency_weights
 from wordvec.text.tokenizer import fold
 from wordvec.training.group import Group
-from wordvec.training.loop import Loss, Round
 from wordvec.training.order import Intake
+from wordvec.training.rounds import Loss, Round
 from wordvec.training.rows import RowAdagrad, RowTable
-from wordvec.training.stepper import Stepper, warm_then_fall
+from wordvec.training.stepper import Stepper
 from wordvec.tuning.settings import TuneSettings
 
 _SPAN_TOKENS = (8, 24)
@@ -128,30 +128,21 @@ class ContrastiveLearner(Stepper):
         self.intake = Intake("all", lookup.rows_in_shard, sentences=self._contextual)
         # No round is longer than an epoch, so that a document never competes with itself.
         most = _FEATURE_VALUES // centre.size if self._contextual else 1 << 20
-        if self._contextual and settings.max_minutes:  # the clock is read between rounds
+        if self._contextual and settings.max_minutes:  # encoding a round cannot be cut short
             most = min(most, max(1 << 14, int(settings.max_minutes * _ROUND_TOKENS_A_MINUTE)))
         self.step_tokens = self.round_tokens = max(1, min(most, corpus_tokens // group.size))
 
     def train(self, round_: Round) -> Loss:
         text = self._look_up(round_.windows)
         usable = np.flatnonzero(text.windows.lengths >= _SHORTEST_DOCUMENT)
-        steps = max(
-            1, round(self.group.sum(len(usable))[0] / self.group.size / self._batch_documents)
-        )
-        batches = [
-            b
-            for _ in range(self._passes)
-            for b in np.array_split(round_.rng.permutation(usable), steps)
-        ]
-        total = torch.zeros((), device=self.group.device)
-        for step, (chosen, count) in enumerate(
-            zip(batches, self.group.sum(*map(len, batches)), strict=True)
-        ):
-            schedule = warm_then_fall(round_.fraction((step + 0.5) / len(batches)))
-            loss = self.step(self._batch(text, chosen, round_.rng), count, schedule)
-            if step < steps:  # later passes would show how well the round is memorised
-                total += loss
-        return Loss(total.item(), len(usable))
+        documents_each = self.group.sum(len(usable))[0] / self.group.size
+        steps = max(1, round(documents_each / self._batch_documents))
+        choices: list[np.ndarray] = []
+        for _ in range(self._passes):
+            choices += np.array_split(round_.rng.permutation(usable), steps)
+        batches = (self._batch(text, chosen, round_.rng) for chosen in choices)
+        # The loss of later passes would show how well the round is memorised.
+        return self.take_steps(round_, batches, list(map(len, choices)), measured_steps=steps)
 
     def _look_up(self, rows: Windows) -> _RoundText:
         types, positions, ids = self._lookup.resolve(rows.tokens)

@@ -4,7 +4,7 @@ from typing import Any
 
 from wordvec.corpus.corpus import Corpus
 from wordvec.corpus.vocabulary import Vocabulary, count_vocabulary
-from wordvec.errors import TooSmallError, UserError
+from wordvec.errors import TooSmallError
 from wordvec.models.opening import open_embedder
 from wordvec.models.pooling import ROLES
 from wordvec.storage.model_folder import ModelFolder, ModelManifest
@@ -29,8 +29,6 @@ class TuneRecipe(Recipe[TuneSettings]):
 
     @staticmethod
     def defaults(corpus: Corpus, settings: TuneSettings) -> dict[str, Any]:
-        if settings.init_from:
-            raise UserError("tune takes no --init-from: it starts from its MODEL.")
         return {
             "epochs": min(60, max(3, _WANTED_TOKENS // corpus.tokens())),
             "learning_rate": 0.25,

@@ -12,12 +12,13 @@ from wordvec.jobs.embed import embed
 from wordvec.jobs.evaluate import evaluate
 from wordvec.jobs.prepare import prepare
 from wordvec.jobs.stage import Stage, Status, Summary
-from wordvec.jobs.train import ModelSettings, train, tune
+from wordvec.jobs.train import train, tune
 from wordvec.registry.runs import tracked
 from wordvec.registry.store import StoreError
 from wordvec.registry.versions import make_champion, register
 from wordvec.storage.files import key_of
 from wordvec.storage.model_folder import ModelFolder
+from wordvec.training.settings import ModelSettings
 from wordvec.workflow.plan import Plan
 
 
