@@ -15,8 +15,9 @@ import psutil
 import wordvec as api
 from benchmarks.harness import THREADS, arguments, print_table, timed, wordvec
 from wordvec.corpus.build import PrepareTask
+from wordvec.reading.inputs import Inputs
 from wordvec.reading.settings import ReadSettings
-from wordvec.reading.sources import find_sources, plan_tasks
+from wordvec.reading.sources import plan_tasks
 from wordvec.storage.token_rules import TokenRules
 
 COPIES, FILES, VOCABULARY = 10, 20_000, 70_000
@@ -69,7 +70,7 @@ def stages(source, out, wanted, limit=()):
 def one_core(path, work, peer):
     """The best of three turns each. Like a task of `prepare`, both run without the collector."""
     reading, lines = ReadSettings(), path.read_text()[:3_000_000].split("\n")[::2]
-    pieces = plan_tasks(find_sources([str(path)], reading).files, reading)
+    pieces = plan_tasks(Inputs.find([str(path)], reading).files, reading)
     tasks = [PrepareTask(work, p, reading, TokenRules()) for p in pieces]
     gc.disable()
     turns = [

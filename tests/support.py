@@ -9,15 +9,16 @@ from pathlib import Path
 
 import pytest
 
-from wordvec.collection.build import Update
+from wordvec.collection.build import Build
 from wordvec.collection.collection import CollectionManifest
 from wordvec.collection.settings import EmbedSettings
 from wordvec.corpus.build import PrepareTask, build_corpus
 from wordvec.corpus.corpus import CorpusManifest
 from wordvec.jobs.train import recipe_class
 from wordvec.models.opening import finish
+from wordvec.reading.inputs import Inputs
 from wordvec.reading.settings import ReadSettings
-from wordvec.reading.sources import PIECE_BYTES, find_sources, plan_tasks
+from wordvec.reading.sources import PIECE_BYTES, plan_tasks
 from wordvec.storage.files import key_of
 from wordvec.storage.model_folder import ModelFolder, ModelManifest
 from wordvec.storage.output import writing
@@ -85,7 +86,7 @@ def run_here(tasks, **_):
 
 def prepare_here(source, out, piece_bytes=PIECE_BYTES, run=run_here, **reading):
     reading = ReadSettings(**reading)
-    files = find_sources([str(source)], reading).files
+    files = Inputs.find([str(source)], reading).files
     tasks = [
         PrepareTask(out, p, reading, TokenRules()) for p in plan_tasks(files, reading, piece_bytes)
     ]
@@ -114,11 +115,15 @@ def train_here(corpus, out, settings, parent=None, workers=1):
 
 
 def embed_here(model, source, out, run=run_here, reading=None, **settings):
-    reading = reading or ReadSettings()
-    files = find_sources([str(source)], reading).files
+    """`source` is one INPUT, or a list of them."""
+    patterns = list(map(str, source if isinstance(source, list) else [source]))
+    inputs = Inputs.find(patterns, reading or ReadSettings())
     with writing(out, CollectionManifest) as output:
-        update = Update(output, model, str(model.folder), files, reading, EmbedSettings(**settings))
-        return update.run(run, "cpu")
+
+        def build(now):
+            return Build(output, model, str(model.folder), now, EmbedSettings(**settings))
+
+        return inputs.read(lambda now: build(now).run(run, "cpu")).collection
 
 
 def _member(group, file, work, arguments):

@@ -9,8 +9,10 @@ from wordvec.moved import MovedModules
 _HOMES = {
     "CbowModel": "models.cbow_model",
     "Changes": "collection.collection",
+    "DamagedError": "errors",
     "ElmoModel": "models.elmo_model",
     "Neighbour": "cbow.vectors",
+    "OutageError": "errors",
     "ScalarMix": "elmo.scalar_mix",
     "UserError": "errors",
     "load": "api",
@@ -20,8 +22,10 @@ _HOMES = {
 __all__ = [
     "CbowModel",
     "Changes",
+    "DamagedError",
     "ElmoModel",
     "Neighbour",
+    "OutageError",
     "ScalarMix",
     "UserError",
     "load",
@@ -34,7 +38,7 @@ if TYPE_CHECKING:
     from wordvec.cbow.vectors import Neighbour
     from wordvec.collection.collection import Changes
     from wordvec.elmo.scalar_mix import ScalarMix
-    from wordvec.errors import UserError
+    from wordvec.errors import DamagedError, OutageError, UserError
     from wordvec.models.cbow_model import CbowModel
     from wordvec.models.elmo_model import ElmoModel
 else:  # a type checker that saw this function would accept any name

@@ -25,6 +25,16 @@ def checked_name(name: str) -> str:
     return name
 
 
+def first_fault(error: ValidationError) -> str:
+    """In one line: where it is, and what is wrong."""
+    first = error.errors()[0]
+    where = ".".join(map(str, first["loc"]))
+    message = first["msg"].removeprefix("Value error, ")
+    if first["type"] not in {"value_error", "missing"}:
+        message += f", not {reprlib.repr(first['input'])}"
+    return f"{where}: {message}" if where else message
+
+
 class Settings(BaseModel):
     """Checked when built. The line of text under each field is its help."""
 
@@ -54,9 +64,4 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            first = error.errors()[0]
-            where = ".".join(map(str, first["loc"]))
-            message = first["msg"].removeprefix("Value error, ")
-            if first["type"] not in {"value_error", "missing"}:
-                message += f", not {reprlib.repr(first['input'])}"
-            raise UserError(f"{where}: {message}" if where else message) from None
+            raise UserError(first_fault(error)) from None

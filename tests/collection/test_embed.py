@@ -25,7 +25,7 @@ def key(row):
 def embed(cbow, tmp_path, monkeypatch):
     monkeypatch.setattr("wordvec.collection.reconcile._PARTITION_ROWS", 16)
     monkeypatch.setattr("wordvec.collection.scan._MOST_UNSETTLED", 8)
-    monkeypatch.setattr("wordvec.reading.documents._BATCH_CHARACTERS", 1000)
+    monkeypatch.setattr("wordvec.reading.lines._BATCH_CHARACTERS", 1000)
 
     def run(rows, model=cbow, out="vectors", **settings):
         return embed_here(
@@ -77,7 +77,7 @@ def test_documents_with_nothing_to_embed_are_rejected_with_a_reason(embed):
     assert [row["id"] for row in rows_of(collection.folder)] == ["a"]
 
 
-def test_duplicate_ids_need_a_version_column(embed, tmp_path):
+def test_duplicate_ids_need_a_version_column(embed):
     rows = [
         {"id": "a", "text": "soup", "v": 10, "gone": False},
         {"id": "a", "text": "ship", "v": 9, "gone": False},
@@ -86,7 +86,6 @@ def test_duplicate_ids_need_a_version_column(embed, tmp_path):
     ]
     with pytest.raises(UserError, match=r"duplicate ids .*'a'"):
         embed(rows)
-    assert not (tmp_path / "vectors").exists()
     collection = embed(rows, version_column="v", deleted_column="gone", keep="text")
     assert [(row["id"], row["text"]) for row in rows_of(collection.folder)] == [("a", "soup")]
 

@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 
 from wordvec.errors import UserError
 from wordvec.reading.documents import read_documents
+from wordvec.reading.inputs import Inputs
 from wordvec.reading.settings import ReadSettings
-from wordvec.reading.sources import find_sources, plan_tasks
+from wordvec.reading.sources import plan_tasks
 
 ROWS = [("007", "a café"), ("8", '北京, "two"\nlines')]
 CSV = 'id,text\n007,a café\n8,"北京, ""two""\nlines"\n'
@@ -23,7 +24,7 @@ JSONL = "".join(json.dumps({"id": i, "text": text}) + "\n" for i, text in ROWS)
 
 def batches(path, piece_bytes=1 << 20, **settings):
     reading = ReadSettings(**settings)
-    tasks = plan_tasks(find_sources([str(path)], reading).files, reading, piece_bytes)
+    tasks = plan_tasks(Inputs.find([str(path)], reading).files, reading, piece_bytes)
     return [batch for task in tasks for piece in task for batch in read_documents(piece, reading)]
 
 
@@ -125,12 +126,12 @@ def test_a_folder_brings_its_visible_files(tmp_path):
 def test_a_link_back_to_its_own_folder_brings_no_file_twice(tmp_path):
     (tmp_path / "a.txt").write_text("ship")
     (tmp_path / "loop").symlink_to(tmp_path)
-    assert len(find_sources([str(tmp_path)], ReadSettings()).files) == 1
+    assert len(Inputs.find([str(tmp_path)], ReadSettings()).files) == 1
 
 
 def test_a_new_file_leaves_the_other_packs_as_they_are(tmp_path):
     def packs():
-        files = find_sources([str(tmp_path)], ReadSettings()).files
+        files = Inputs.find([str(tmp_path)], ReadSettings()).files
         return set(plan_tasks(files, ReadSettings(), piece_bytes=100_000))
 
     for number in range(300):

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from wordvec.errors import UserError
+from wordvec.reading.inputs import Inputs
 from wordvec.reading.settings import ReadSettings
-from wordvec.reading.sources import find_sources
 from wordvec.storage import lease
 from wordvec.storage.files import replacing, write_text
 from wordvec.storage.manifest import Manifest
@@ -120,7 +120,7 @@ def test_folders_and_globs_give_the_same_files_on_every_storage(folder):
         write_text(folder / name, name)
 
     def found(pattern):
-        files = find_sources([f"{folder}/{pattern}"], ReadSettings()).files
+        files = Inputs.find([f"{folder}/{pattern}"], ReadSettings()).files
         return [(file.name, file.size, file.path.read_text()) for file in files]
 
     assert found("a b") == [

@@ -56,12 +56,12 @@ def prepare_command(parser: Parser) -> Action:
     add_flags(parser, TokenizerSettings, ReadSettings)
 
     def action(args: Namespace) -> Result:
-        from wordvec.jobs.inputs import find_inputs
         from wordvec.jobs.prepare import prepare
+        from wordvec.reading.inputs import Inputs
 
         reading, tokenizing = settings_of(args, ReadSettings), settings_of(args, TokenizerSettings)
-        files = find_inputs(args.inputs, reading, args.out)
-        return Result(prepare(files, args.out, reading, tokenizing)[1].as_json())
+        inputs = Inputs.find(args.inputs, reading, args.out)
+        return Result(prepare(inputs, args.out, tokenizing)[1].as_json())
 
     return action
 
@@ -117,8 +117,11 @@ def embed_command(parser: Parser) -> Action:
     def action(args: Namespace) -> Result:
         from wordvec.api import find_model
         from wordvec.jobs.embed import embed
+        from wordvec.reading.inputs import Inputs
 
-        settings = settings_of(args, ReadSettings), settings_of(args, EmbedSettings)
-        return Result(embed(find_model(args.model), args.inputs, args.out, *settings)[1].as_json())
+        reading, settings = settings_of(args, ReadSettings), settings_of(args, EmbedSettings)
+        model = find_model(args.model)
+        _, summary = embed(model, Inputs.find(args.inputs, reading, args.out), args.out, settings)
+        return Result(summary.as_json())
 
     return action

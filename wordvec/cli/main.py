@@ -3,11 +3,16 @@
 import json
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 from importlib import import_module
 from io import TextIOWrapper
 
-from wordvec.errors import UserError, suggestion
+from wordvec.errors import FORESEEN, OutageError, UserError, is_passing, suggestion
+from wordvec.shown import printable, without_credentials
+
+_EXIT_CRASH, _EXIT_MISTAKE, _EXIT_INTERRUPTED = 1, 2, 130
+_EXIT_OUTAGE = 75  # what sysexits.h calls a temporary failure
 
 COMMANDS = {
     "demo": ("workflows", "Run everything on the docstrings of Python's standard library."),
@@ -59,9 +64,11 @@ def _run(words: list[str]) -> int:
     result = action(args)
     if args.json:
         escaped = not out.encoding.lower().startswith("utf")
-        print(json.dumps(result.summary, ensure_ascii=escaped, default=str), file=out, flush=True)
-    elif result.lines:
-        print("\n".join(result.lines), file=out, flush=True)
+        lines = [json.dumps(result.summary, ensure_ascii=escaped, default=str)]
+    else:
+        lines = result.lines
+    if lines:
+        print("\n".join(map(printable, lines)), file=out, flush=True)
     return int(result.exit_code)
 
 
@@ -73,15 +80,22 @@ def main(words: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # such as `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         return 0
-    except (UserError, OSError) as error:
-        print(f"wordvec: {error}", file=sys.stderr)
-        return 2
+    except FORESEEN as error:
+        _complain(str(error))
+        is_outage = isinstance(error, OutageError) or is_passing(error)
+        return _EXIT_OUTAGE if is_outage else _EXIT_MISTAKE
     except KeyboardInterrupt:
-        print("wordvec: interrupted; run the command again to resume.", file=sys.stderr)
-        return 130
+        _complain("interrupted; run the command again to resume.")
+        return _EXIT_INTERRUPTED
     except Exception:
         from wordvec.jobs.runtime import keep_logs
 
+        for line in without_credentials(traceback.format_exc()).rstrip().split("\n"):
+            print(printable(line), file=sys.stderr)
         if logs := keep_logs():
-            print(f"wordvec: Ray's logs are in {logs}", file=sys.stderr)
-        raise
+            _complain(f"Ray's logs are in {logs}")
+        return _EXIT_CRASH
+
+
+def _complain(message: str) -> None:
+    print(f"wordvec: {printable(message)}", file=sys.stderr)

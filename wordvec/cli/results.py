@@ -24,19 +24,14 @@ class Result(NamedTuple):
 Action = Callable[[Namespace], Result]
 
 
-def _printable(text: str) -> str:
-    """A document must not send escape sequences to a terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
 def hit_lines(hits: Iterable["Hit"], width: int = 110) -> list[str]:
     lines = []
     for hit in hits:
         span = " [{start}:{end}]".format(**hit.columns) if "start" in hit.columns else ""
         head = f"{hit.score:6.3f}  {hit.id}{span}"
-        lines.append(_printable(f"{head}  {hit.excerpt[: max(40, width - len(head))]}").rstrip())
+        lines.append(f"{head}  {hit.excerpt[: max(40, width - len(head))]}".rstrip())
     return lines
 
 
 def neighbour_lines(neighbours: Iterable["Neighbour"]) -> list[str]:
-    return [f"{similarity:6.3f}  {_printable(word)}" for word, similarity in neighbours]
+    return [f"{similarity:6.3f}  {word}" for word, similarity in neighbours]

@@ -1,43 +1,55 @@
-"""The work of `embed`, without Ray: from input files to a committed generation."""
+"""The work of `embed`, without Ray: from input files to a committed generation.
+
+1. Tasks scan the input. They note every document, and embed those whose rows are not stored yet.
+2. The scans are reconciled with the collection's index, which gives the changes.
+3. The rows that stay and the new ones are carried into the next generation's parts.
+
+A run that fails leaves its finished scans in a work folder. The next run repeats no piece that is
+as it was, and takes from the others the vectors of every document that is as it was.
+"""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
+import xxhash
 
-from wordvec.collection.collection import (
-    Collection,
-    CollectionManifest,
-    Counts,
-    Part,
-    Space,
+from wordvec.collection.collection import Collection, CollectionManifest, Counts, Part, Space
+from wordvec.collection.ids import keeps_hashes, with_distinct_names
+from wordvec.collection.kept import common_schema
+from wordvec.collection.parts import PartFiles, Selection, carry, select_rows
+from wordvec.collection.reconcile import (
+    INDEX,
+    Comparison,
+    Side,
+    list_every_row,
+    reconcile,
+    write_index,
 )
-from wordvec.collection.parts import CarryTask, PartFiles, Selection, pack
-from wordvec.collection.reconcile import INDEX, Side, reconcile, write_index
-from wordvec.collection.row_states import SCAN
-from wordvec.collection.rows import common_schema
-from wordvec.collection.scan import Receipt, ScanJob, ScanTask
+from wordvec.collection.row_states import SCAN, RowRules, State
+from wordvec.collection.scan import ScanJob, ScanReceipt, ScanTask
 from wordvec.collection.settings import EmbedSettings
-from wordvec.corpus.windows import offsets_of
 from wordvec.errors import UserError
-from wordvec.reading.rejects import check_rejects, gather_rejects, lines_before
+from wordvec.reading.inputs import Inputs
+from wordvec.reading.rejects import JobRejects
 from wordvec.reading.settings import ReadSettings
-from wordvec.reading.sources import PIECE_BYTES, Source, plan_tasks
+from wordvec.reading.sources import PIECE_BYTES, plan_tasks
 from wordvec.storage.files import key_of, replacing
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.storage.output import Output
-from wordvec.storage.tables import read_table
+from wordvec.storage.tables import count_rows, read_table
+from wordvec.storage.tasks import Task, TaskFiles, finish_tasks
 from wordvec.training.settings import Device
 
 _MOST_DELETED = 0.2
 
 
 class Runner(Protocol):
-    def __call__(self, tasks: Sequence[Callable[[], None]], *, embeds: bool) -> None: ...
+    def __call__(self, tasks: Sequence[Task], *, embeds: bool) -> None: ...
 
 
 def space_of(model: ModelFolder, reading: ReadSettings, settings: EmbedSettings) -> Space:
@@ -53,124 +65,151 @@ def space_of(model: ModelFolder, reading: ReadSettings, settings: EmbedSettings)
     )
 
 
+class Built(NamedTuple):
+    collection: Collection
+    retyped: dict[str, str]
+    """The kept columns whose type has changed, each with its new type."""
+
+
+_Scans = dict[TaskFiles, ScanReceipt]
+
+
 @dataclass(frozen=True)
-class Update:
+class Build:
     """One run of `embed` on a collection."""
 
     output: Output[CollectionManifest]
     model: ModelFolder
     model_source: str
-    files: tuple[Source, ...]
-    reading: ReadSettings
+    inputs: Inputs
     settings: EmbedSettings
 
     @cached_property
     def space(self) -> Space:
-        return space_of(self.model, self.reading, self.settings)
+        return space_of(self.model, self.inputs.reading, self.settings)
 
-    @cached_property
-    def _rules(self) -> str:
-        return key_of(
-            self.space, self.reading, self.settings.version_column, self.settings.deleted_column
+    def finished(self) -> Collection | None:
+        """The collection, if this very input made it."""
+        manifest = self.output.finished(self._key)
+        if manifest is None:
+            return None
+        if manifest.counts.hashed_ids is None and self._keeps_hashes:
+            return None  # an earlier release did not count its hashes, so the input is read once
+        return Collection(self.output.folder, manifest)
+
+    def run(self, run: Runner, device: Device) -> Built:
+        scans, rejects, earlier = self._scan(run, device)
+
+        old = Side.of([self._previous.index_path] if self._previous else [], INDEX)
+        new = Side.of([files.path("scan") for files in scans | earlier], SCAN)
+        comparison = Comparison(
+            self.space.row_key,
+            versioned=self.settings.version_column is not None,
+            same_space=self._base is not None,
+            input_rows=len(new.kept) - sum(count_rows(files.path("scan")) for files in earlier),
         )
+        found = reconcile(old, new, comparison, self._table("changes"))
+        self._check(found, len(old.kept), rejects)
+        most = self.inputs.reading.max_rejected
+        rejects.gather(self._table("rejected"), other_rows=found["read"], most=most)
+        counts = Counts(input_rows=rejects.count + found["read"], rejected=rejects.count, **found)
+
+        manifest, retyped = self._manifest(counts), dict[str, str]()
+        if self._base and counts.upserts == counts.deletes == 0:  # no new generation
+            names = ("inputs", "rejected", "counts", "keeps_hashes")
+            latest = {name: getattr(manifest, name) for name in names}
+            manifest = self._base.manifest.model_copy(update=latest)
+        else:
+            selections = self._selections(old, new, scans | earlier)
+            manifest, retyped = self._next_generation(manifest, selections, run)
+        self.output.commit(manifest)
+        return Built(Collection(self.output.folder, manifest), retyped)
 
     @cached_property
-    def inputs(self) -> str:
-        return key_of(self._rules, self.files)
+    def _key(self) -> str:
+        settings, reading = self.settings, self.inputs.reading.defining()
+        rules = key_of(self.space, reading, settings.version_column, settings.deleted_column)
+        return key_of(rules, self.inputs.files)
+
+    @cached_property
+    def _previous(self) -> Collection | None:
+        manifest = self.output.previous
+        return Collection(self.output.folder, manifest) if manifest else None
+
+    @cached_property
+    def _base(self) -> Collection | None:
+        """The previous generation, if its rows can be kept."""
+        previous = self._previous
+        if previous and previous.manifest.space == self.space and previous.is_whole():
+            return previous
+        return None
+
+    @property
+    def _previous_cursor(self) -> str | None:
+        return self._previous.manifest.history[-1].cursor if self._previous else None
 
     @cached_property
     def _cursor(self) -> str:
-        previous = self.output.previous
-        return key_of(self.inputs, previous and previous.history[-1].cursor)
+        return key_of(self._key, self._previous_cursor)
 
-    def run(self, run: Runner, device: Device) -> Collection:
-        folder, previous = self.output.folder, self.output.previous
-        base = Collection(folder, previous) if previous and self._can_build_on(previous) else None
-        tasks = self._scan_tasks(base, device)
-        try:
-            if waiting := [task for task in tasks if task.receipt() is None]:
-                run(waiting, embeds=True)
-            old = Side.of([folder / previous.index] if previous else [], INDEX)
-            new = Side.of([task.path("scan") for task in tasks], SCAN)
-            changes, versioned = self._table("changes"), self.settings.version_column is not None
-            found = reconcile(old, new, changes, self.space.row_key, versioned=versioned)
-            self._check(found, len(old.kept), tasks)
-        except UserError:
-            if previous is None:
-                self.output.prune(None)
-            raise
-
-        receipts = [receipt for task in tasks if (receipt := task.receipt())]
-        manifest = self._generation(self._count(tasks, receipts, found))
-        if base and not found["upserts"] + found["deletes"]:
-            latest = {name: getattr(manifest, name) for name in ("inputs", "rejected", "counts")}
-            manifest = base.manifest.model_copy(update=latest)
-        else:
-            old_rows, new_rows = write_index(self._table("index"), old, new)
-            selections = _old_rows(base, old_rows) if base else []
-            parts = self._carry(selections + _new_rows(tasks, receipts, new_rows), manifest, run)
-            manifest = manifest.model_copy(update={"parts": parts}).succeeding(
-                previous, self._cursor, reload=base is None
-            )
-        self.output.commit(manifest)
-        return Collection(folder, manifest)
+    @cached_property
+    def _keeps_hashes(self) -> bool:
+        return self._previous is not None and keeps_hashes(self._previous)
 
     def _table(self, label: str) -> Path:
         return self.output.folder / f"{label}-{self._cursor}.parquet"
 
-    def _count(
-        self, tasks: Sequence[ScanTask], receipts: Sequence[Receipt], found: Counter[str]
-    ) -> Counts:
-        """Also gathers the rejects, unless they are too many."""
-        rejected = sum(receipt.rejected_rows for receipt in receipts)
-        offsets = lines_before([task.pieces for task in tasks], [r.range_lines for r in receipts])
-        rejects = [
-            (task.path("rejected"), offset)
-            for task, offset, receipt in zip(tasks, offsets, receipts, strict=True)
-            if receipt.rejected_rows
-        ]
-        counts = Counts(input_rows=rejected + found["read"], rejected=rejected, **found)
-        check_rejects(rejected, counts.input_rows, rejects, self.reading.max_rejected)
-        gather_rejects(self._table("rejected"), rejects)
-        return counts
+    def _scan(self, run: Runner, device: Device) -> tuple[_Scans, JobRejects, _Scans]:
+        """The scans of the input, their rejects, and the scans of what failed runs had as input."""
+        key = key_of(self.space, self._previous_cursor, self._base is not None)
+        work = self.output.folder / f"work-{key}"
+        left = {files: files.receipt(ScanReceipt) for files in TaskFiles.all_in(work)}
+        earlier = {files: receipt for files, receipt in left.items() if receipt}
 
-    def _can_build_on(self, previous: CollectionManifest) -> bool:
-        old = Collection(self.output.folder, previous)
-        files = (
-            path
-            for part in previous.parts
-            for path in (old.vectors_path(part), old.terms_path(part))
-        )
-        return previous.space == self.space and all(path.exists() for path in files)
+        tasks = self._scan_tasks(work, self._write_known_digests(work, earlier), device)
+        receipts = finish_tasks(tasks, ScanReceipt, partial(run, embeds=True))
+        scans, rejects = {}, JobRejects()
+        for task, receipt in zip(tasks, receipts, strict=True):
+            scans[task.files] = receipt
+            rejects.add(task.pieces[0], task.files, receipt)
+            earlier.pop(task.files, None)
+        return scans, rejects, earlier
 
-    def _scan_tasks(self, base: Collection | None, device: Device) -> list[ScanTask]:
-        folder, previous = self.output.folder, self.output.previous
-        known = np.array([2**64 - 1], np.uint64)
-        if base:
-            known = np.append(read_table(folder / base.manifest.index, ["digest"])["digest"], known)
-            known.sort()
-        key = key_of(self._rules, previous and previous.history[-1].cursor, len(known) - 1)
+    def _write_known_digests(self, work: Path, earlier: _Scans) -> Path:
+        digests = [np.array([2**64 - 1], np.uint64)]  # an empty file cannot be mapped
+        if self._base:
+            digests.append(read_table(self._base.index_path, ["digest"])["digest"].to_numpy())
+        for files in earlier:
+            scan = read_table(files.path("scan"), ["digest", "state"])
+            digests.append(scan["digest"].to_numpy()[scan["state"].to_numpy() == State.EMBEDDED])
+        known = np.concatenate(digests)
+        known.sort()
+        path = work / f"digests-{xxhash.xxh3_64_hexdigest(known.data)}.bin"
+        with replacing(path) as unfinished:
+            known.tofile(unfinished)
+        return path
+
+    def _scan_tasks(self, work: Path, known_digests: Path, device: Device) -> list[ScanTask]:
+        settings, reading = self.settings, self.inputs.reading
         job = ScanJob(
-            work=folder / f"work-{key}",
-            model=self.model.copy_to(folder / f"model-{self.space.model_id}").folder,
+            work=work,
+            model=self.model.copy_to(self.output.folder / f"model-{self.space.model_id}").folder,
             space=self.space,
-            reading=self.reading,
-            version_column=self.settings.version_column,
-            deleted_column=self.settings.deleted_column,
-            extra_columns=self.settings.extra_columns,
-            known_digests=folder / f"work-{key}" / f"digests-{key}.bin",
+            reading=reading,
+            rules=RowRules(
+                settings.keep, settings.version_column, settings.deleted_column, self._keeps_hashes
+            ),
+            extra_columns=settings.extra_columns,
+            known_digests=known_digests,
             device=device,
         )
-        with replacing(job.known_digests) as partial:
-            known.tofile(partial)
         # ELMo on a CPU is slow enough that small pieces pay: they balance, and a kill loses little.
         slow = self.model.manifest.kind == "elmo" and device == "cpu"
         piece_bytes = PIECE_BYTES // 32 if slow else PIECE_BYTES // 2
-        return [
-            ScanTask(job, pieces) for pieces in plan_tasks(self.files, self.reading, piece_bytes)
-        ]
+        files = with_distinct_names(self.inputs, self._previous)
+        return [ScanTask(job, pieces) for pieces in plan_tasks(files, reading, piece_bytes)]
 
-    def _check(self, found: Counter[str], old_documents: int, tasks: Sequence[ScanTask]) -> None:
+    def _check(self, found: Counter[str], old_documents: int, rejects: JobRejects) -> None:
         deleted = found["documents_deleted"]
         if deleted > _MOST_DELETED * old_documents and not self.settings.allow_mass_delete:
             raise UserError(
@@ -179,33 +218,14 @@ class Update:
                 "--allow-mass-delete."
             )
         if not found["documents"] and not old_documents:
-            reasons = (r for task in tasks for r in read_table(task.path("rejected"))["reason"][:1])
-            raise UserError(
-                f"no document could be embedded: {next(reasons, 'all are marked deleted')}."
-            )
+            reason = rejects.first() if rejects.count else "all are marked deleted"
+            raise UserError(f"no document could be embedded: {reason}.")
 
-    def _carry(
-        self, selections: list[Selection], manifest: CollectionManifest, run: Runner
-    ) -> tuple[Part, ...]:
-        used = [s for s in selections if s.wanted.any()] or selections
-        schema = common_schema([selection.files.schema() for selection in used])
-        vectors, terms = self.output.folder / manifest.vectors, self.output.folder / manifest.terms
-        tasks = []
-        for number, sources in enumerate(pack(selections)):
-            name = f"part-{number:016x}.parquet"
-            tasks.append(CarryTask(sources, PartFiles(vectors / name, terms / name), schema))
-        rewrites = [task for task in tasks if not task.is_light]
-        for task in tasks:
-            if task.is_light:
-                task()
-        if rewrites:
-            run(rewrites, embeds=False)
-        return tuple(Part(name=task.target.vectors.name, rows=task.rows) for task in tasks)
-
-    def _generation(self, counts: Counts) -> CollectionManifest:
+    def _manifest(self, counts: Counts) -> CollectionManifest:
         """Still without its parts and its history."""
+        all_hashed = counts.hashed_ids == counts.documents
         return CollectionManifest(
-            inputs=self.inputs,
+            inputs=self._key,
             model=f"model-{self.space.model_id}",
             model_source=self.model_source,
             space=self.space,
@@ -216,30 +236,45 @@ class Update:
             changes=self._table("changes").name,
             rejected=self._table("rejected").name,
             counts=counts,
+            keeps_hashes=bool(counts.hashed_ids) and (self._keeps_hashes or all_hashed),
         )
 
+    def _selections(self, old: Side, new: Side, scans: _Scans) -> list[Selection]:
+        """Write the new index. Returns where its documents' rows are stored, in its order."""
+        old_rows, new_rows = write_index(self._table("index"), old, new)
+        old_parts = _stored_parts(self._base) if self._base else []
+        new_parts = [
+            part for files, receipt in scans.items() for part in receipt.stored_parts(files)
+        ]
+        return select_rows(old_parts, old_rows) + select_rows(new_parts, new_rows)
 
-def _selections(
-    files: Sequence[PartFiles], parts: Sequence[Part], wanted: np.ndarray
-) -> list[Selection]:
-    edges = offsets_of(np.array([part.rows for part in parts], np.int64))
-    return list(map(Selection, files, np.split(wanted, edges[1:-1])))
+    def _next_generation(
+        self, manifest: CollectionManifest, selections: list[Selection], run: Runner
+    ) -> tuple[CollectionManifest, dict[str, str]]:
+        """Also returns the kept columns whose type changes. That changes every row."""
+        used = [selection for selection in selections if selection.wanted.any()] or selections[-1:]
+        schema = common_schema([selection.files.schema() for selection in used])
+        retyped = {}
+        if self._base:
+            before = selections[0].files.schema()
+            retyped = {new.name: str(new.type) for new in schema if new != before.field(new.name)}
+        if retyped:
+            list_every_row(self._table("changes"), self._table("index"), self.space.row_key)
+            counts = manifest.counts.model_copy(update={"upserts": manifest.counts.rows})
+            manifest = manifest.model_copy(update={"counts": counts})
+        parts = carry(
+            selections,
+            PartFiles(self.output.folder / manifest.vectors, self.output.folder / manifest.terms),
+            schema,
+            partial(run, embeds=False),
+        )
+        reload = self._base is None or bool(retyped)
+        manifest = manifest.model_copy(update={"parts": parts})
+        return manifest.succeeding(self.output.previous, self._cursor, reload=reload), retyped
 
 
-def _old_rows(base: Collection, wanted: np.ndarray) -> list[Selection]:
-    parts = base.manifest.parts
-    files = [PartFiles(base.vectors_path(part), base.terms_path(part)) for part in parts]
-    return _selections(files, parts, wanted)
-
-
-def _new_rows(
-    tasks: Sequence[ScanTask], receipts: Sequence[Receipt], wanted: np.ndarray
-) -> list[Selection]:
-    made = [
-        (task, part)
-        for task, receipt in zip(tasks, receipts, strict=True)
-        for part in receipt.parts
+def _stored_parts(collection: Collection) -> list[tuple[Part, PartFiles]]:
+    return [
+        (part, PartFiles(collection.vectors_path(part), collection.terms_path(part)))
+        for part in collection.manifest.parts
     ]
-    return _selections(
-        [task.part_files(part.name) for task, part in made], [part for _, part in made], wanted
-    )

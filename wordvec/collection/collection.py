@@ -12,6 +12,7 @@ from wordvec.models.settings import Unit
 from wordvec.storage.files import key_of, stored
 from wordvec.storage.manifest import Manifest, Record
 from wordvec.storage.model_folder import ModelFolder
+from wordvec.storage.names import Key, Name
 from wordvec.storage.paths import filesystem_of, in_filesystem, locate
 from wordvec.storage.tables import read_column, read_table, write_table
 
@@ -24,7 +25,7 @@ _REMEMBERED_GENERATIONS = 30
 class Space(Record):
     """All that decides a document's rows. If it changes, everything is embedded again."""
 
-    model_id: str
+    model_id: Key
     dim: int
     dtype: str
     unit: Unit
@@ -40,7 +41,7 @@ class Space(Record):
 class Part(Record):
     """One file of rows. A file of the same name under `terms` has each row's words."""
 
-    name: str
+    name: Name
     rows: int
 
 
@@ -58,14 +59,16 @@ class Counts(Record):
     rows: int
     upserts: int
     deletes: int
+    hashed_ids: int | None = None
+    """The documents whose id is a hash of their text. Releases before 0.3 did not count them."""
 
 
 class Generation(Record):
     number: int
     cursor: str
-    changes: str
+    changes: Name
     reload: bool
-    """Whether it began a new space, so that an index cannot reach it by applying changes."""
+    """Whether its space or a column's type is new, so that an index must load it whole."""
 
 
 class CollectionManifest(Manifest):
@@ -73,20 +76,22 @@ class CollectionManifest(Manifest):
     VERSION = 1
 
     generation: int = 0
-    model: str
+    model: Name
     model_source: str
     """Where the model came from: a folder or an exact registered version."""
     space: Space
-    vectors: str
-    terms: str
+    vectors: Name
+    terms: Name
     parts: tuple[Part, ...]
-    index: str
+    index: Name
     """A row for each document, in the order of the parts' rows: `id`, `digest`, `rows`."""
-    changes: str
-    rejected: str
+    changes: Name
+    rejected: Name
     counts: Counts
+    keeps_hashes: bool = False
+    """Whether rows without an id column stay named by their text, even if they have an `_id`."""
     history: tuple[Generation, ...] = ()
-    retained: tuple[str, ...] = ()
+    retained: tuple[Name, ...] = ()
     """The generation before, kept so that a reader that is under way can finish."""
     fallback: "CollectionManifest | None" = None
     """The last generation of the previous model, for a rollback."""
@@ -112,7 +117,7 @@ class CollectionManifest(Manifest):
             *(previous.history if previous else ()),
             Generation(number=number, cursor=cursor, changes=self.changes, reload=reload),
         )
-        fallback = previous and previous.fallback
+        fallback = previous.fallback if previous else None
         if previous and previous.space.model_id != self.space.model_id:
             fallback = previous.model_copy(update={"history": (), "retained": (), "fallback": None})
         changes = {
@@ -150,11 +155,22 @@ class Collection:
     def model(self) -> ModelFolder:
         return ModelFolder.open(self.folder / self.manifest.model)
 
+    @property
+    def index_path(self) -> Path:
+        return self.folder / self.manifest.index
+
     def vectors_path(self, part: Part) -> Path:
         return self.folder / self.manifest.vectors / part.name
 
     def terms_path(self, part: Part) -> Path:
         return self.folder / self.manifest.terms / part.name
+
+    def is_whole(self) -> bool:
+        """Whether the files of all its rows are there."""
+        return all(
+            self.vectors_path(part).exists() and self.terms_path(part).exists()
+            for part in self.manifest.parts
+        )
 
     def embeddings(self) -> Iterator[pa.Array]:
         """Every row's vector, a row group at a time."""
@@ -177,7 +193,8 @@ class Collection:
         current, earlier = self.manifest, self.manifest.fallback
         if earlier is None:
             raise UserError(f"{self.folder} has no previous model to go back to.")
-        cursor, key = key_of(current.history[-1].cursor, "rollback"), earlier.space.row_key
+        cursor = key_of(current.history[-1].cursor, "rollback")
+        key = earlier.space.row_key
         rows = Collection(self.folder, earlier).dataset().to_table(columns=key)
         changes = rows.append_column("change", pa.repeat("upsert", len(rows)))
         if current.space.row_key == key:
@@ -186,15 +203,15 @@ class Collection:
             changes = pa.concat_tables([changes, deletes])
         restored = earlier.model_copy(update={"changes": f"changes-{cursor}.parquet"})
         write_table(self.folder / restored.changes, changes)
-        return restored.succeeding(current, cursor, reload=True).model_copy(
-            update={"fallback": None}
-        )
+        manifest = restored.succeeding(current, cursor, reload=True)
+        return manifest.model_copy(update={"fallback": None})
 
     def changes(self, since: str | None) -> Changes:
         """What brings an index from the generation with the cursor `since` to the current one."""
         import pyarrow.compute as pc
 
-        history, key, rows = self.manifest.history, self.manifest.space.row_key, self.dataset()
+        history, key = self.manifest.history, self.manifest.space.row_key
+        rows = self.dataset()
         cursors = [generation.cursor for generation in history]
         nothing = rows.schema.empty_table().select(key)
         model = str(self.folder / self.manifest.model)
@@ -209,7 +226,6 @@ class Collection:
         latest = listed.group_by(key, use_threads=False).aggregate([("change", "last")])
         deleted = pc.equal(latest["change_last"], "delete")
         # A changed document has all its rows listed, so its id is enough to find them.
-        upserted = pc.field("id").isin(latest.filter(pc.invert(deleted))["id"].combine_chunks())
-        return Changes(
-            cursors[-1], False, rows.filter(upserted), latest.filter(deleted).select(key), model
-        )
+        upserted_ids = latest.filter(pc.invert(deleted))["id"].combine_chunks()
+        upserts = rows.filter(pc.field("id").isin(upserted_ids))
+        return Changes(cursors[-1], False, upserts, latest.filter(deleted).select(key), model)

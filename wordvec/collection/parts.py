@@ -9,8 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from wordvec.collection.collection import Part
+from wordvec.collection.kept import with_schema
+from wordvec.corpus.windows import offsets_of
 from wordvec.storage.files import replacing, share
 from wordvec.storage.tables import read_schema, read_table
+from wordvec.storage.tasks import RunTasks
 
 PART_BYTES = 64 << 20
 _GROUP_BYTES = _SMALL_BYTES = 8 << 20
@@ -47,9 +51,15 @@ class Selection(NamedTuple):
 
     @property
     def bytes(self) -> float:
-        return (
-            self.files.vectors.stat().st_size * float(self.wanted.mean()) if len(self.wanted) else 0
-        )
+        if not len(self.wanted):
+            return 0
+        return self.files.vectors.stat().st_size * float(self.wanted.mean())
+
+
+def select_rows(parts: Sequence[tuple[Part, PartFiles]], wanted: np.ndarray) -> list[Selection]:
+    """`wanted` says of each row of the parts, end to end, whether it is carried over."""
+    edges = offsets_of(np.array([part.rows for part, _ in parts], np.int64))
+    return [Selection(files, wanted[edges[i] : edges[i + 1]]) for i, (_, files) in enumerate(parts)]
 
 
 @dataclass(frozen=True)
@@ -79,12 +89,14 @@ class CarryTask:
             for source, target in zip(self.sources[0].files, self.target, strict=True):
                 share(source, target)
             return
-        vectors = [read_table(f.vectors).filter(rows).cast(self.schema) for f, rows in self.sources]
+        vectors = [
+            with_schema(read_table(f.vectors).filter(rows), self.schema) for f, rows in self.sources
+        ]
         terms = [read_table(f.terms).filter(rows) for f, rows in self.sources]
         self.target.write(pa.concat_tables(vectors), pa.concat_tables(terms))
 
 
-def pack(selections: Sequence[Selection]) -> Iterator[tuple[Selection, ...]]:
+def _pack(selections: Sequence[Selection]) -> Iterator[tuple[Selection, ...]]:
     """Join small neighbours, so that nightly changes do not pile up as tiny files."""
     group: list[Selection] = []
     size = 0.0
@@ -97,3 +109,21 @@ def pack(selections: Sequence[Selection]) -> Iterator[tuple[Selection, ...]]:
         group.append(selection)
         size += selection.bytes
     yield tuple(group) or (selections[-1],)
+
+
+def carry(
+    selections: Sequence[Selection], folders: PartFiles, schema: pa.Schema, run: RunTasks
+) -> tuple[Part, ...]:
+    """Make a generation's parts, in its two folders, from the selected rows."""
+    parts, heavy = [], []
+    for number, sources in enumerate(_pack(selections)):
+        name = f"part-{number:016x}.parquet"
+        task = CarryTask(sources, PartFiles(folders.vectors / name, folders.terms / name), schema)
+        parts.append(Part(name=name, rows=task.rows))
+        if task.is_light:
+            task()
+        else:
+            heavy.append(task)
+    if heavy:
+        run(heavy)
+    return tuple(parts)

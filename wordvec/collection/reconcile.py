@@ -12,9 +12,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wordvec.collection.row_states import DELETED, REJECTED, UNCHANGED
+from wordvec.collection.row_states import State
 from wordvec.corpus.windows import spread
-from wordvec.errors import UserError
+from wordvec.errors import DamagedError, UserError
 from wordvec.storage.partitions import MOST_PARTITIONS, partitions
 from wordvec.storage.tables import count_rows, read_batches, table_writer
 
@@ -42,26 +42,52 @@ class Side:
         """With each document's `number`."""
         first = 0
         for table in read_batches(self.files):
-            yield table.append_column("number", [np.arange(first, first := first + len(table))])
+            yield table.append_column("number", [np.arange(first, first + len(table))])
+            first += len(table)
 
     def partitions(self, count: int) -> Iterator[pa.Table]:
         schema = self.schema.append(pa.field("number", pa.int64()))
         return partitions(self.batches(), schema, "id", count)
 
 
-def reconcile(
-    old: Side, new: Side, changes: Path, row_key: Sequence[str], *, versioned: bool
-) -> Counter[str]:
+@dataclass(frozen=True)
+class Comparison:
+    row_key: Sequence[str]
+    versioned: bool
+    """Whether a version column says which of the rows with one id is the document."""
+    same_space: bool
+    """Whether the old side's rows can be kept at all."""
+    input_rows: int
+    """The first rows of the new side. The rest are failed runs' scans, which only lend vectors."""
+
+
+def reconcile(old: Side, new: Side, comparison: Comparison, changes: Path) -> Counter[str]:
     """Fill in what each side keeps, write the upserts and deletes, and count."""
     count = min(MOST_PARTITIONS, 1 + (len(old.kept) + len(new.kept)) // _PARTITION_ROWS)
-    counts, columns = Counter[str](), [*row_key, "change"]
-    with table_writer(changes, pa.schema(map(_CHANGES.field, columns))) as writer:
+    counts, schema = Counter[str](), _changes_schema(comparison.row_key)
+    with table_writer(changes, schema) as writer:
         for before, now in zip(old.partitions(count), new.partitions(count), strict=True):
-            old_kept, new_kept, listed = _compare(before, now, counts, versioned=versioned)
+            old_kept, new_kept, listed = _compare(before, now, comparison, counts)
             old.kept[before["number"].to_numpy()] = old_kept
             new.kept[now["number"].to_numpy()] = new_kept
-            writer.write_table(listed.select(columns))
+            writer.write_table(listed.select(schema.names))
     return counts
+
+
+def _changes_schema(row_key: Sequence[str]) -> pa.Schema:
+    return pa.schema(map(_CHANGES.field, [*row_key, "change"]))
+
+
+def list_every_row(changes: Path, index: Path, row_key: Sequence[str]) -> None:
+    """Rewrite a list of changes so that its upserts are all rows of the index."""
+    schema = _changes_schema(row_key)
+    with table_writer(changes, schema) as writer:
+        for table in read_batches([index]):
+            rows = table["rows"].to_numpy()
+            upserts = _listed(table["id"], np.zeros_like(rows), rows, "upsert")
+            writer.write_table(upserts.select(schema.names))
+        for table in read_batches([changes]):
+            writer.write_table(table.filter(pc.equal(table["change"], "delete")))
 
 
 def write_index(path: Path, *sides: Side) -> list[np.ndarray]:
@@ -73,7 +99,7 @@ def write_index(path: Path, *sides: Side) -> list[np.ndarray]:
             for table in side.batches():
                 kept = side.kept[table["number"].to_numpy()]
                 writer.write_table(table.select(INDEX.names).filter(kept))
-                rows.append(np.repeat(kept, np.maximum(0, table["rows"].to_numpy())))
+                rows.append(np.repeat(kept, table["rows"].to_numpy()))
             wanted.append(np.concatenate(rows))
     return wanted
 
@@ -87,15 +113,18 @@ def _winners(
     if not len(contested):
         return winners, repeats
     rows = scan.take(contested)
-    ranks = (
-        pc.rank(rows["version"].combine_chunks(), tiebreaker="dense").to_numpy().astype(np.int64)
-    )
-    contents = np.where(rows["rows"].to_numpy() == DELETED, 0, rows["digest"].to_numpy())
+    versions = pc.rank(rows["version"].combine_chunks(), tiebreaker="dense")
+    ranks = versions.to_numpy().astype(np.int64)
+    contents = np.where(rows["state"].to_numpy() == State.DELETED, 0, rows["digest"].to_numpy())
+
+    # In this order each id's rows lie together, with its latest version first.
     order = np.lexsort((contents, -ranks, codes[contested]))
     first = np.diff(codes[contested][order], prepend=-1) > 0
     winner = order[np.flatnonzero(first)[np.cumsum(first) - 1]]
-    tied, own_id = ranks[order] == ranks[winner], rows["own_id"].to_numpy()[order]
-    clash = ~first & own_id & (tied & (contents[order] != contents[winner]) if versioned else True)
+    tied = ranks[order] == ranks[winner]
+    clash = ~first & ~rows["hashed"].to_numpy()[order]
+    if versioned:
+        clash &= tied & (contents[order] != contents[winner])
     if clash.any():
         ids = rows["id"].take(order[clash]).unique()
         named = ", ".join(map(repr, ids[:_NAMED_DUPLICATES].to_pylist()))
@@ -124,38 +153,68 @@ def _listed(ids: pa.ChunkedArray, first: np.ndarray, stop: np.ndarray, change: s
     )
 
 
+def _holders(scans: pa.Table, digests: np.ndarray) -> np.ndarray:
+    """For each digest, a row of the scans that embedded that very document."""
+    embedded = np.flatnonzero(scans["state"].to_numpy() == State.EMBEDDED)
+    found = pc.index_in(digests, pa.array(scans["digest"].to_numpy()[embedded]))
+    if found.null_count:
+        raise DamagedError(
+            "vectors that an earlier run left in the output's `work-` folder are gone. Delete that "
+            "folder, and run again."
+        )
+    return embedded[found.to_numpy()]
+
+
 def _compare(
-    old: pa.Table, scan: pa.Table, counts: Counter[str], *, versioned: bool
+    old: pa.Table, scans: pa.Table, comparison: Comparison, counts: Counter[str]
 ) -> tuple[np.ndarray, np.ndarray, pa.Table]:
     """Which old documents stay, which scanned ones are used, and the changes. Adds to `counts`."""
-    encoded = pa.chunked_array(old["id"].chunks + scan["id"].chunks, pa.large_string())
-    codes = encoded.combine_chunks().dictionary_encode().indices.to_numpy()
-    old_codes, new_codes = codes[: len(old)], codes[len(old) :]
-    winners, repeats = _winners(scan, new_codes, versioned=versioned)
-    state, old_rows = scan["rows"].to_numpy(), old["rows"].to_numpy()
-    fresh, unchanged = winners & (state > 0), winners & (state == UNCHANGED)
+    scan = scans[: np.searchsorted(scans["number"].to_numpy(), comparison.input_rows)]
+    state, digests = scan["state"].to_numpy(), scan["digest"].to_numpy()
 
-    rows_now = np.zeros(len(codes), np.int64)  # by code; -1 for an unchanged document
-    rows_now[new_codes[fresh | unchanged]] = state[fresh | unchanged]
-    old_kept = rows_now[old_codes] == UNCHANGED
-    upserts = _listed(scan["id"], np.zeros(len(scan), np.int64), state * fresh, "upsert")
-    deletes = _listed(
-        old["id"], np.where(old_kept, old_rows, rows_now[old_codes]), old_rows, "delete"
-    )
+    # A code is a small number that stands for an id.
+    ids = pa.chunked_array(old["id"].chunks + scan["id"].chunks, pa.large_string())
+    codes = ids.combine_chunks().dictionary_encode().indices.to_numpy()
+    old_codes, new_codes = codes[: len(old)], codes[len(old) :]
+
+    def by_code(which: np.ndarray, values: np.ndarray) -> np.ndarray:
+        table = np.zeros(len(codes), values.dtype)
+        table[which] = values
+        return table
+
+    winners, repeats = _winners(scan, new_codes, versioned=comparison.versioned)
+    present = winners & np.isin(state, [State.KNOWN, State.EMBEDDED])
+    old_digests = by_code(old_codes, old["digest"].to_numpy())[new_codes]
+    unchanged = present & (old_digests == digests) & comparison.same_space
+    fresh = present & ~unchanged
+
+    holders = np.arange(len(scan))  # the row of `scans` that stored each document's vectors
+    borrowed = fresh & (state == State.KNOWN)
+    if borrowed.any():
+        holders[borrowed] = _holders(scans, digests[borrowed])
+    new_kept = np.zeros(len(scans), bool)
+    new_kept[holders[fresh]] = True
+    new_rows = np.where(fresh, scans["rows"].to_numpy()[holders], 0)
+
+    old_rows = old["rows"].to_numpy()
+    old_kept = by_code(new_codes[winners], unchanged[winners])[old_codes]
+    rows_left = np.where(old_kept, old_rows, by_code(new_codes[fresh], new_rows[fresh])[old_codes])
+    upserts = _listed(scan["id"], np.zeros_like(new_rows), new_rows, "upsert")
+    deletes = _listed(old["id"], rows_left, old_rows, "delete")
+
+    usable = state != State.REJECTED
     masks = {
-        "read": state != REJECTED,
+        "read": usable,
         "embedded": fresh,
         "unchanged": unchanged,
-        "repeats": repeats & (state != REJECTED),
-        "superseded": ~winners & ~repeats & (state != REJECTED),
-        "marked_deleted": winners & (state == DELETED),
-        "documents_deleted": rows_now[old_codes] == 0,
+        "repeats": repeats & usable,
+        "superseded": ~winners & ~repeats & usable,
+        "marked_deleted": winners & (state == State.DELETED),
+        "documents": present,
+        "hashed_ids": present & scan["hashed"].to_numpy(),
+        "documents_deleted": rows_left == 0,
     }
     counts.update({name: int(mask.sum()) for name, mask in masks.items()})
-    counts.update(
-        documents=int(old_kept.sum() + fresh.sum()),
-        rows=int(old_rows[old_kept].sum()) + len(upserts),
-        upserts=len(upserts),
-        deletes=len(deletes),
-    )
-    return old_kept, fresh, pa.concat_tables([upserts, deletes])
+    rows = int(old_rows[old_kept].sum()) + len(upserts)
+    counts.update(rows=rows, upserts=len(upserts), deletes=len(deletes))
+    return old_kept, new_kept, pa.concat_tables([upserts, deletes])

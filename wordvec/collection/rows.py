@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from wordvec.collection.collection import Space
+from wordvec.collection.kept import column_of
 from wordvec.corpus.windows import Windows, as_binary, offsets_of
 from wordvec.errors import UserError
 from wordvec.models.units import Units
@@ -38,13 +39,6 @@ def _terms(units: Units, which: np.ndarray) -> pa.Table:
     return pa.table({"terms": as_binary(hashes[words], np.searchsorted(words, windows.bounds))})
 
 
-def _column(values: list[Any]) -> pa.Array:
-    try:
-        return pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # JSON with numbers and strings under one name
-        return pa.array([None if value is None else str(value) for value in values])
-
-
 def make_rows(batch: DocumentBatch, units: Units, vectors: np.ndarray, space: Space) -> Rows:
     """A unit with nothing to embed gets no row."""
     if not np.isfinite(vectors).all():
@@ -69,22 +63,5 @@ def make_rows(batch: DocumentBatch, units: Units, vectors: np.ndarray, space: Sp
                 [batch.texts[i][start:end] for i, start, end in spans], pa.string()
             )
         else:
-            columns[name] = _column(batch.kept[name]).take(owners)
+            columns[name] = column_of(batch.kept[name]).take(owners)
     return Rows(pa.table(columns), _terms(units, which), counts)
-
-
-def common_schema(schemas: Sequence[pa.Schema]) -> pa.Schema:
-    """One type for each kept column; values that fit no other become strings."""
-
-    def common(name: str) -> pa.DataType:
-        alone = [pa.schema([schema.field(name)]) for schema in schemas]
-        try:
-            return pa.unify_schemas(alone, promote_options="permissive").field(name).type
-        except pa.ArrowException:
-            if any(pa.types.is_nested(schema.field(name).type) for schema in alone):
-                raise UserError(
-                    f"the column '{name}' (--keep) holds values of different shapes."
-                ) from None
-            return pa.string()
-
-    return pa.schema({name: common(name) for name in schemas[0].names})

@@ -2,27 +2,28 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
 
 from wordvec.collection.collection import Part, Space
+from wordvec.collection.kept import common_schema, with_schema
 from wordvec.collection.parts import PART_BYTES, PartFiles
-from wordvec.collection.row_states import SCAN, RowStates
-from wordvec.collection.rows import DocumentBatch, Rows, common_schema, make_rows
+from wordvec.collection.row_states import SCAN, RowRules, RowStates
+from wordvec.collection.rows import DocumentBatch, Rows, make_rows
 from wordvec.models.embedder import Embedder
 from wordvec.models.opening import open_embedder
 from wordvec.models.units import Units
 from wordvec.reading.documents import read_documents
-from wordvec.reading.rejects import rejects_table
+from wordvec.reading.rejects import ReadingReceipt
 from wordvec.reading.settings import ReadSettings
 from wordvec.reading.sources import Piece
-from wordvec.storage.files import key_of, write_text
-from wordvec.storage.manifest import Record
+from wordvec.storage.files import key_of
 from wordvec.storage.model_folder import ModelFolder
-from wordvec.storage.tables import table_writer, write_table
+from wordvec.storage.tables import table_writer
+from wordvec.storage.tasks import ResumableTask, TaskFiles
 from wordvec.training.order import ahead
 from wordvec.training.settings import Device
 
@@ -43,51 +44,51 @@ class ScanJob:
     model: Path
     space: Space
     reading: ReadSettings
-    version_column: str | None
-    deleted_column: str | None
+    rules: RowRules
     extra_columns: list[str]
     known_digests: Path
-    """Those of the collection's documents, sorted, as raw uint64, and then 2**64 - 1."""
+    """Those of the documents whose rows are stored, sorted, as raw uint64, and then 2**64 - 1."""
     device: Device = "cpu"
 
 
-class Receipt(Record):
-    """Written last, so a task that has one is finished."""
-
+class ScanReceipt(ReadingReceipt):
     parts: tuple[Part, ...]
-    rejected_rows: int
-    range_lines: int
+
+    def stored_parts(self, files: TaskFiles) -> list[tuple[Part, PartFiles]]:
+        return [(part, _part_files(files, part)) for part in self.parts]
+
+    def paths(self, files: TaskFiles) -> list[Path]:
+        parts = [path for part in self.parts for path in _part_files(files, part)]
+        return [*super().paths(files), files.path("scan"), *parts]
 
 
-class _Work(NamedTuple):
+def _part_files(files: TaskFiles, part: Part) -> PartFiles:
+    return PartFiles(files.folder / part.name, files.folder / part.name.replace("part", "terms"))
+
+
+class _Batch(NamedTuple):
     """Documents to embed, with their rows. After them, all rows before `stop` are settled."""
 
     rows: list[int]
-    batch: DocumentBatch
+    documents: DocumentBatch
     stop: int
 
 
 @dataclass(frozen=True)
-class ScanTask:
+class ScanTask(ResumableTask[ScanReceipt]):
     job: ScanJob
     pieces: tuple[Piece, ...]
 
-    def path(self, label: str, suffix: str = "parquet") -> Path:
-        return self.job.work / f"{label}-{key_of(self.pieces)}.{suffix}"
+    @cached_property
+    def files(self) -> TaskFiles:
+        job = self.job
+        return TaskFiles(job.work, key_of(self.pieces, job.reading.defining(), job.rules))
 
-    def part_files(self, name: str) -> PartFiles:
-        return PartFiles(self.job.work / name, self.job.work / name.replace("part", "terms"))
-
-    def receipt(self) -> Receipt | None:
-        return Receipt.stored_in(self.path("task", "json"))
-
-    def __call__(self) -> None:
-        job, parts = self.job, list[Part]()
-        states = RowStates(
-            job.known_digests, job.space.keep, job.version_column, job.deleted_column
-        )
+    def work(self) -> ScanReceipt:
+        states = RowStates(self.job.known_digests, self.job.rules)
+        parts: list[Part] = []
         waiting: list[Rows] = []
-        with table_writer(self.path("scan"), SCAN) as scan:
+        with table_writer(self.files.path("scan"), SCAN) as scan:
             for rows in self._embed(states, scan.write_table):
                 waiting.append(rows)
                 if sum(r.vectors.nbytes for r in waiting) > PART_BYTES:
@@ -95,14 +96,7 @@ class ScanTask:
                     waiting = []
         if waiting:
             parts.append(self._write_part(waiting, len(parts)))
-        write_table(
-            self.path("rejected"),
-            rejects_table(sorted(states.rejects, key=lambda r: (str(r[0]), r[1].line))),
-        )
-        receipt = Receipt(
-            parts=tuple(parts), rejected_rows=len(states.rejects), range_lines=states.range_lines
-        )
-        write_text(self.path("task", "json"), receipt.model_dump_json())
+        return ScanReceipt(parts=tuple(parts), **states.rejects.write(self.files))
 
     def _embed(self, states: RowStates, note: Callable[[pa.Table], None]) -> Iterator[Rows]:
         job, space = self.job, self.job.space
@@ -115,14 +109,15 @@ class ScanTask:
             sentences=embedder.reads_sentences,
         )
         characters = embedder.batch_characters // (16 if space.unit == "token" else 1)
-        for work, units in ahead(lambda w: (w, cut(w.batch.texts)), self._work(states, characters)):
-            if work.rows:
-                result = make_rows(work.batch, units, embedder.embed(units), space)
-                states.embedded(work.rows, result.counts)
+        batches = self._batches(states, characters)
+        for batch, units in ahead(lambda batch: (batch, cut(batch.documents.texts)), batches):
+            if batch.rows:
+                result = make_rows(batch.documents, units, embedder.embed(units), space)
+                states.embedded(batch.rows, result.counts)
                 yield result
-            note(states.settle(work.stop))
+            note(states.settle(batch.stop))
 
-    def _work(self, states: RowStates, characters: int) -> Iterator[_Work]:
+    def _batches(self, states: RowStates, characters: int) -> Iterator[_Batch]:
         """A batch may span files."""
         keep = self.job.space.keep
         rows: list[int] = []
@@ -137,16 +132,20 @@ class ScanTask:
                         batch.kept[name].append(documents.extra[name][index])
                     size += len(documents.texts[index])
                     if size >= characters:
-                        yield _Work(rows, batch, stop := row + 1)
+                        stop = row + 1
+                        yield _Batch(rows, batch, stop)
                         rows, batch, size = [], DocumentBatch.empty(keep), 0
                 if len(states) - stop >= _MOST_UNSETTLED:
-                    yield _Work(rows, batch, stop := len(states))
+                    stop = len(states)
+                    yield _Batch(rows, batch, stop)
                     rows, batch, size = [], DocumentBatch.empty(keep), 0
-        yield _Work(rows, batch, len(states))
+        yield _Batch(rows, batch, len(states))
 
     def _write_part(self, waiting: list[Rows], number: int) -> Part:
         schema = common_schema([rows.vectors.schema for rows in waiting])
-        vectors = pa.concat_tables(rows.vectors.cast(schema) for rows in waiting)
-        part = Part(name=f"part-{key_of(self.pieces, number)}.parquet", rows=len(vectors))
-        self.part_files(part.name).write(vectors, pa.concat_tables(rows.terms for rows in waiting))
+        vectors = pa.concat_tables(with_schema(rows.vectors, schema) for rows in waiting)
+        part = Part(name=f"part-{key_of(self.files.key, number)}.parquet", rows=len(vectors))
+        _part_files(self.files, part).write(
+            vectors, pa.concat_tables(rows.terms for rows in waiting)
+        )
         return part

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from wordvec.corpus.shard import Shard
 from wordvec.storage.files import key_of
 from wordvec.storage.manifest import Manifest
+from wordvec.storage.names import Name
 from wordvec.storage.paths import locate
 from wordvec.storage.token_rules import TokenRules
 
@@ -22,9 +23,9 @@ class CorpusManifest(Manifest):
 
     tokenizer: TokenRules
     shards: tuple[Shard, ...]
-    rejected: str
+    rejected: Name
     rejected_rows: int
-    tasks: tuple[str, ...]
+    tasks: tuple[Name, ...]
     """The receipts of the tasks that made the shards; they let a later run skip those tasks."""
 
     def paths(self) -> set[str]:

@@ -12,11 +12,15 @@ import xxhash
 
 from wordvec.corpus.windows import WINDOW_TOKENS, Windows, as_binary, cut_runs, from_binary
 from wordvec.storage.files import key_of, replacing
-from wordvec.storage.manifest import Record
+from wordvec.storage.names import Key
 from wordvec.storage.tables import open_parquet, write_table
+from wordvec.storage.tasks import Receipt, TaskFiles
 from wordvec.storage.token_rules import TokenRules
 from wordvec.text.sentences import sentence_ends
 from wordvec.text.tokenizer import Tokenizer, fold
+
+SHARDS = "shards"
+"""The folder, within a corpus, of its shards and its tasks' files."""
 
 GROUP_TOKENS = 1 << 16
 """A row group holds about this many tokens. It is the unit that training shuffles."""
@@ -25,8 +29,10 @@ _HELD_OUT_ONE_IN = 100
 _TOKEN, _SENTENCE_END = np.dtype("<i4"), np.dtype("<i2")
 
 
-class Shard(Record):
-    key: str
+class Shard(Receipt):
+    """It is also the receipt of a task that makes exactly one."""
+
+    key: Key
     """A hash of its documents, its token ids and the tokenizer."""
     documents: int
     types: int
@@ -37,11 +43,14 @@ class Shard(Record):
 
     @property
     def windows_path(self) -> str:
-        return f"shards/windows-{self.key}.parquet"
+        return f"{SHARDS}/windows-{self.key}.parquet"
 
     @property
     def types_path(self) -> str:
-        return f"shards/types-{self.key}.parquet"
+        return f"{SHARDS}/types-{self.key}.parquet"
+
+    def paths(self, files: TaskFiles) -> list[Path]:
+        return [files.folder.parent / path for path in (self.windows_path, self.types_path)]
 
 
 def _hashes(texts: Sequence[str]) -> np.ndarray:

@@ -1,19 +1,20 @@
 """A corpus of some of another corpus's documents, made without tokenizing again."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import xxhash
 
 from wordvec.corpus.corpus import Corpus, CorpusManifest
-from wordvec.corpus.shard import Shard, read_documents_of, read_group, store_shard
+from wordvec.corpus.shard import SHARDS, Shard, read_documents_of, read_group, store_shard
 from wordvec.corpus.windows import join
 from wordvec.errors import TooSmallError
-from wordvec.storage.files import key_of, share, write_text
+from wordvec.storage.files import key_of, share
 from wordvec.storage.output import Output
 from wordvec.storage.tables import read_table
+from wordvec.storage.tasks import ResumableTask, RunTasks, TaskFiles, finish_tasks
 
 
 def union(*hashes: np.ndarray) -> np.ndarray:
@@ -36,50 +37,44 @@ def is_among(hashes: np.ndarray, sorted_hashes: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class SubsetTask:
+class SubsetTask(ResumableTask[Shard]):
     source: Path
     shard: Shard
     wanted: bytes
     """A bit for each window."""
     folder: Path
 
-    @property
-    def key(self) -> str:
-        return key_of(self.shard.key, xxhash.xxh3_64_hexdigest(self.wanted))
+    @cached_property
+    def files(self) -> TaskFiles:
+        key = key_of(self.shard.key, xxhash.xxh3_64_hexdigest(self.wanted))
+        return TaskFiles(self.folder / SHARDS, key)
 
-    @property
-    def receipt_path(self) -> str:
-        return f"shards/task-{self.key}.json"
-
-    def __call__(self) -> None:
+    def work(self) -> Shard:
         source, shard = self.source, self.shard
         documents, held = read_documents_of(source, shard)
         rows = np.flatnonzero(np.unpackbits(np.frombuffer(self.wanted, np.uint8)))
         if len(rows) == len(documents):
             for path in (shard.windows_path, shard.types_path):
                 share(source / path, self.folder / path)
-        else:
-            groups = range(len(shard.groups + shard.held_out_groups))
-            whole = join([read_group(source, shard, group, sentences=True) for group in groups])
-            windows = whole.take(rows)
-            used = np.bincount(windows.tokens, minlength=shard.types) > 0
-            windows = windows.with_tokens((np.cumsum(used, dtype=np.int32) - 1)[windows.tokens])
-            types = read_table(source / shard.types_path, ["type", "word"]).filter(used)
-            count = len(union(documents[rows]))
-            shard = store_shard(
-                self.folder, self.key, windows, types, documents[rows], held[rows], count
-            )
-        write_text(self.folder / self.receipt_path, shard.model_dump_json())
-
-    def result(self) -> Shard | None:
-        return Shard.stored_in(self.folder / self.receipt_path)
+            return shard
+        groups = range(len(shard.groups + shard.held_out_groups))
+        whole = join([read_group(source, shard, group, sentences=True) for group in groups])
+        windows = whole.take(rows)
+        used = np.bincount(windows.tokens, minlength=shard.types) > 0
+        new_ids = np.cumsum(used, dtype=np.int32) - 1
+        windows = windows.with_tokens(new_ids[windows.tokens])
+        types = read_table(source / shard.types_path, ["type", "word"]).filter(used)
+        count = len(union(documents[rows]))
+        return store_shard(
+            self.folder, self.files.key, windows, types, documents[rows], held[rows], count
+        )
 
 
 def build_subset(
     output: Output[CorpusManifest],
     corpus: Corpus,
     documents: np.ndarray,
-    run: Callable[[Sequence[SubsetTask]], object],
+    run: RunTasks,
     *,
     with_held_out: bool,
 ) -> Corpus:
@@ -92,16 +87,15 @@ def build_subset(
             wanted &= ~held
         if wanted.any():
             task = SubsetTask(corpus.folder, shard, np.packbits(wanted).tobytes(), output.folder)
-            tasks[task.key] = task
+            tasks[task.files.key] = task
     if not tasks:
         raise TooSmallError("no text is left to train on.")
-    if waiting := [t for t in tasks.values() if not (output.folder / t.receipt_path).exists()]:
-        run(waiting)
+    shards = finish_tasks(list(tasks.values()), Shard, run)
     share(corpus.folder / corpus.manifest.rejected, output.folder / corpus.manifest.rejected)
     changes = {
         "inputs": key_of(list(tasks)),
-        "shards": tuple(task.result() for task in tasks.values()),
-        "tasks": tuple(task.receipt_path for task in tasks.values()),
+        "shards": tuple(shards),
+        "tasks": tuple(f"{SHARDS}/{task.files.receipt_path.name}" for task in tasks.values()),
     }
     manifest = corpus.manifest.model_copy(update=changes)
     output.commit(manifest)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from wordvec.shown import printable
 from wordvec.storage.progress import Progress
 
 _LINE_SECONDS = 15
@@ -14,7 +15,7 @@ ShowProgress = Callable[[float, str], None]
 
 
 def say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    print(printable(text), file=sys.stderr, flush=True)
 
 
 def duration(seconds: float) -> str:

@@ -5,72 +5,82 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from wordvec.api import FoundModel
-from wordvec.collection.build import Update
+from wordvec.collection.build import Build, Built
 from wordvec.collection.collection import Collection, CollectionManifest
 from wordvec.collection.settings import EmbedSettings
-from wordvec.jobs.inputs import find_inputs
+from wordvec.jobs.inputs import input_notes, left_out_facts
 from wordvec.jobs.nodes import require_visible
 from wordvec.jobs.placement import Capacity, place
-from wordvec.jobs.stage import Stage, Summary
-from wordvec.jobs.tasks import Task, run_tasks
+from wordvec.jobs.stage import Stage, Status, Summary
+from wordvec.jobs.tasks import run_tasks
 from wordvec.reading.documents import check_sources
-from wordvec.reading.settings import ReadSettings
+from wordvec.reading.inputs import Inputs
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.storage.output import writing
+from wordvec.storage.tasks import Task
 
 
 def embed(
-    found: FoundModel,
-    inputs: Sequence[str],
-    out: Path,
-    reading: ReadSettings,
-    settings: EmbedSettings,
+    found: FoundModel, inputs: Inputs, out: Path, settings: EmbedSettings
 ) -> tuple[Collection, Summary]:
     stage = Stage("embed", out)
-    files, nodes = find_inputs(inputs, reading, out), set[str]()
     with TemporaryDirectory() as scratch, writing(out, CollectionManifest) as output:
         model = with_layer(found.model, settings.layer, Path(scratch))
-        update = Update(output, model, found.source, files, reading, settings)
-        if finished := output.finished(update.inputs):
-            collection = Collection(out, finished)
-        else:
-            check_sources(files, reading, settings.extra_columns)
-            require_visible(files[0].path, files[-1].path, out)
-            capacity = Capacity.find()
-            workers = place(settings, capacity)
-            gpus = workers.device == "cuda" and model.manifest.kind == "elmo"
-            threads = min(settings.threads or 1, max(capacity.node_cpus, default=1))
+        return inputs.read(
+            lambda now: _embed(stage, Build(output, model, found.source, now, settings))
+        )
 
-            def run(tasks: Sequence[Task], *, embeds: bool) -> None:
-                count = workers.count if gpus and embeds else settings.workers
-                nodes.update(
-                    run_tasks(
-                        "embed", tasks, workers=count, threads=threads, on_gpus=gpus and embeds
-                    )
-                )
 
-            collection = update.run(run, "cuda" if gpus else "cpu")
-    manifest, counts = collection.manifest, collection.manifest.counts
-    if finished:  # the stored counts are those of the run that did the work
+def _embed(stage: Stage, build: Build) -> tuple[Collection, Summary]:
+    inputs, settings = build.inputs, build.settings
+    if collection := build.finished():
+        return collection, _summary(stage, "unchanged", Built(collection, {}), inputs, nodes=0)
+    check_sources(inputs.files, inputs.reading, settings.extra_columns)
+    require_visible(inputs.files[0].path, inputs.files[-1].path, build.output.folder)
+    capacity = Capacity.find()
+    workers = place(settings, capacity)
+    uses_gpus = workers.device == "cuda" and build.model.manifest.kind == "elmo"
+    threads = min(settings.threads or 1, max(capacity.node_cpus, default=1))
+    nodes: set[str] = set()
+
+    def run(tasks: Sequence[Task], *, embeds: bool) -> None:
+        on_gpus = uses_gpus and embeds
+        count = workers.count if on_gpus else settings.workers
+        nodes.update(run_tasks("embed", tasks, workers=count, threads=threads, on_gpus=on_gpus))
+
+    built = build.run(run, "cuda" if uses_gpus else "cpu")
+    return built.collection, _summary(stage, "done", built, inputs, nodes=len(nodes))
+
+
+def _summary(stage: Stage, status: Status, built: Built, inputs: Inputs, nodes: int) -> Summary:
+    out, manifest = built.collection.folder, built.collection.manifest
+    counts = manifest.counts
+    if status == "unchanged":  # the stored counts are those of the run that did the work
         nothing = {"embedded": 0, "upserts": 0, "deletes": 0}
         counts = counts.model_copy(update=nothing | {"unchanged": counts.documents})
-    note = (
+    notes = [
         f"{counts.embedded:,} documents embedded, {counts.unchanged:,} unchanged, "
         f"{counts.deletes:,} rows deleted, {counts.rows:,} rows in all"
-    )
-    if counts.rejected:
-        note += f"; {counts.rejected:,} rejected, see {out / manifest.rejected}"
-    return collection, stage.end(
-        "unchanged" if finished else "done",
-        note,
+    ]
+    if counts.hashed_ids:
+        notes.append(f"{counts.hashed_ids:,} ids are hashes of the text (--id-column names others)")
+    if counts.hashed_ids or counts.repeats:
+        notes.append(f"{counts.repeats:,} repeats collapsed")
+    for name, type_ in built.retyped.items():
+        notes.append(f"the column '{name}' now has the type {type_}, so indexes must reload")
+    return stage.end(
+        status,
+        "; ".join(notes + input_notes(inputs, counts.rejected, out / manifest.rejected)),
         generation=manifest.generation,
         model=manifest.model_source,
         model_id=manifest.space.model_id,
         vectors=str(out / manifest.vectors),
         changes=str(out / manifest.changes),
         rejects=str(out / manifest.rejected),
-        nodes=len(nodes),
-        **counts.model_dump(),
+        retyped=built.retyped,
+        left_out=left_out_facts(inputs),
+        nodes=nodes,
+        **counts.model_dump() | {"hashed_ids": counts.hashed_ids or 0},
     )
 
 

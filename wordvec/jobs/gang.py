@@ -4,16 +4,15 @@ import shutil
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from wordvec.errors import UserError
+from wordvec.errors import FORESEEN, is_passing
 from wordvec.jobs import runtime
 from wordvec.jobs.placement import Workers
-from wordvec.storage.files import write_text
 from wordvec.storage.paths import filesystem_of
 from wordvec.training.group import TIMEOUT_SECONDS, Group
 
@@ -25,7 +24,6 @@ _WATCH_SECONDS = 0.5
 class _Member:
     work: Callable[[Group], None]
     workers: Workers
-    error: Path
     meeting_place: Path | None
     """A local folder for the group's rendezvous; on a cluster Ray Train forms the group."""
 
@@ -40,17 +38,11 @@ class _Member:
 
             torch.cuda.set_device(get_device())
         group = Group(context.get_world_rank(), self.workers.count, device, self.workers.threads)
-        place = self.meeting_place if group.size > 1 else None
-        with (
-            group.meeting_at(str(place / broadcast_from_rank_zero(uuid4().hex)))
-            if place
-            else nullcontext()
-        ):
-            try:
-                if not self.error.exists():  # the others fail when one leaves, and Ray restarts all
-                    self.work(group)
-            except UserError as error:  # to start again would not help
-                write_text(self.error, str(error))
+        if self.meeting_place is None or group.size == 1:
+            self.work(group)
+            return
+        with group.meeting_at(str(self.meeting_place / broadcast_from_rank_zero(uuid4().hex))):
+            self.work(group)
 
 
 def _trainer(train_loop: Callable[[], None], workers: Workers, **options: Any) -> Any:
@@ -91,11 +83,34 @@ def _fit(trainer: Any, watch: Callable[[], None]) -> None:
 def run_gang(
     work: Callable[[Group], None], workers: Workers, shared: Path, watch: Callable[[], None]
 ) -> None:
-    """`shared` is a folder that every node sees. If a worker is lost, all start `work` again."""
+    """`shared` is a folder that every node sees.
+
+    If a worker is lost, all start `work` again. If one meets a mistake, all end at once.
+    """
     ray = runtime.connect()
+    for restarts_left in range(_RESTARTS, -1, -1):
+        try:
+            _run_once(ray, work, workers, shared, watch)
+            return
+        except ray.train.WorkerGroupError as error:
+            for failure in error.worker_failures.values():
+                is_worth_a_restart = is_passing(failure) and restarts_left
+                if isinstance(failure, FORESEEN) and not is_worth_a_restart:
+                    raise failure from None
+            if not restarts_left:
+                raise
+
+
+def _run_once(
+    ray: Any,
+    work: Callable[[Group], None],
+    workers: Workers,
+    shared: Path,
+    watch: Callable[[], None],
+) -> None:
     private, name = runtime.is_private(), f".ray-{uuid4().hex[:16]}"
     storage = runtime.scratch() if private else shared
-    member = _Member(work, workers, storage / name / "error.txt", storage if private else None)
+    member = _Member(work, workers, storage if private else None)
     on_gpus = workers.device == "cuda"
     options = {
         "scaling_config": ray.train.ScalingConfig(
@@ -103,11 +118,7 @@ def run_gang(
             use_gpu=on_gpus,
             resources_per_worker={"CPU": workers.cpus} | ({"GPU": 1} if on_gpus else {}),
         ),
-        "run_config": ray.train.RunConfig(
-            name=name,
-            storage_path=str(storage),
-            failure_config=ray.train.FailureConfig(max_failures=_RESTARTS),
-        ),
+        "run_config": ray.train.RunConfig(name=name, storage_path=str(storage)),
     }
 
     def train_loop() -> None:
@@ -115,8 +126,6 @@ def run_gang(
 
     try:
         _fit(_trainer(train_loop, workers, **options), watch)
-        if member.error.exists():
-            raise UserError(member.error.read_text(encoding="utf-8"))
     finally:
         _remove(storage / name)
 

@@ -1,45 +1,52 @@
 """`prepare`: documents in, a corpus out."""
 
-from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from wordvec.corpus.build import PrepareTask, build_corpus
 from wordvec.corpus.corpus import Corpus, CorpusManifest
+from wordvec.jobs.inputs import input_notes, left_out_facts
 from wordvec.jobs.nodes import require_visible
 from wordvec.jobs.stage import Stage, Summary
 from wordvec.jobs.tasks import run_tasks
 from wordvec.reading.documents import check_sources
-from wordvec.reading.settings import ReadSettings
-from wordvec.reading.sources import Source, plan_tasks
+from wordvec.reading.inputs import Inputs
+from wordvec.reading.sources import plan_tasks
 from wordvec.storage.files import key_of
-from wordvec.storage.output import writing
+from wordvec.storage.output import Output, writing
+from wordvec.storage.token_rules import TokenRules
 from wordvec.text.settings import TokenizerSettings
 from wordvec.text.tokenizer import rules_of
 
 
-def prepare(
-    files: Sequence[Source], out: Path, reading: ReadSettings, tokenizing: TokenizerSettings
-) -> tuple[Corpus, Summary]:
-    stage = Stage("prepare", out)
-    tokenizer = rules_of(tokenizing)
-    key = key_of(files, reading, tokenizer)
-    nodes: set[str] = set()
+def prepare(inputs: Inputs, out: Path, tokenizing: TokenizerSettings) -> tuple[Corpus, Summary]:
+    stage, tokenizer = Stage("prepare", out), rules_of(tokenizing)
     with writing(out, CorpusManifest) as output:
-        if finished := output.finished(key):
-            corpus = Corpus(out, finished)
-        else:
-            check_sources(files, reading)
-            require_visible(files[0].path, files[-1].path, out)
-            tasks = [PrepareTask(out, p, reading, tokenizer) for p in plan_tasks(files, reading)]
-            corpus = build_corpus(
-                output, tasks, key, lambda waiting: nodes.update(run_tasks(stage.name, waiting))
-            )
+        return inputs.read(partial(_prepare, stage, output, tokenizer))
+
+
+def _prepare(
+    stage: Stage, output: Output[CorpusManifest], tokenizer: TokenRules, inputs: Inputs
+) -> tuple[Corpus, Summary]:
+    files, reading, out = inputs.files, inputs.reading, output.folder
+    key = key_of(files, reading.defining(), tokenizer)
+    nodes: set[str] = set()
+    if finished := output.finished(key):
+        corpus = Corpus(out, finished)
+    else:
+        check_sources(files, reading)
+        require_visible(files[0].path, files[-1].path, out)
+        tasks = [PrepareTask(out, p, reading, tokenizer) for p in plan_tasks(files, reading)]
+        corpus = build_corpus(
+            output, tasks, key, lambda waiting: nodes.update(run_tasks(stage.name, waiting))
+        )
     rejected, listed_in = corpus.manifest.rejected_rows, out / corpus.manifest.rejected
     note = f"{corpus.documents:,} documents, {corpus.tokens():,} tokens"
     return corpus, stage.end(
         "unchanged" if finished else "done",
-        note + (f"; {rejected:,} rejected, see {listed_in}" if rejected else ""),
+        "; ".join([note, *input_notes(inputs, rejected, listed_in)]),
         files=len(files),
+        left_out=left_out_facts(inputs),
         documents=corpus.documents,
         tokens=corpus.tokens(),
         shards=len(corpus.shards),

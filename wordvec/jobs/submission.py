@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from wordvec.errors import UserError
 from wordvec.jobs.display import say
-from wordvec.registry.store import without_credentials
+from wordvec.shown import without_credentials
 
 _PACKAGE = Path(__file__).parents[1]
 

@@ -11,7 +11,7 @@ from wordvec.cbow.recipe import CbowRecipe
 from wordvec.cbow.settings import CbowSettings
 from wordvec.corpus.corpus import Corpus
 from wordvec.elmo.recipe import ElmoRecipe
-from wordvec.errors import UserError
+from wordvec.errors import FORESEEN, UserError
 from wordvec.jobs import runtime
 from wordvec.jobs.display import ShowProgress, describe, showing
 from wordvec.jobs.gang import run_gang
@@ -62,23 +62,15 @@ def _fit(stage: Stage, recipe: Recipe[Any], out: Path) -> tuple[ModelFolder, Sum
     with writing(out, ModelManifest) as output:
         manifest = finished = output.finished(recipe.key)
         if manifest is None:
-            workers = place(recipe.settings, Capacity.find())
-            require_visible(recipe.corpus.folder, out)
             workspace = Workspace(recipe.corpus, out, recipe.key)
-            try:
-                recipe.prepare(workspace)
-                work = partial(_work, _visible(recipe, out), workspace)
-                with showing(stage.name) as show:
-                    run_gang(work, workers, out, partial(_show, workspace, show))
-            except UserError:
-                if not workspace.has_checkpoint and output.previous is None:
-                    workspace.discard()
-                raise
+            if not _result(workspace).exists():  # or else only the commit is left to do
+                _train(stage, recipe, workspace)
             manifest = ModelManifest.model_validate_json(_result(workspace).read_bytes())
             output.commit(manifest)
     record = manifest.tuning if isinstance(recipe, TuneRecipe) else manifest.training
     assert record is not None
-    progress, metrics = record.progress, {} if record is manifest.tuning else manifest.metrics
+    progress = record.progress
+    metrics = {} if isinstance(recipe, TuneRecipe) else manifest.metrics
     note = describe(progress)
     if "perplexity" in metrics:
         note += "; held-out perplexity {perplexity:,.0f}, unigram {perplexity_unigram:,.0f}".format(
@@ -96,6 +88,15 @@ def _fit(stage: Stage, recipe: Recipe[Any], out: Path) -> tuple[ModelFolder, Sum
         resumed_at=progress.resumed_at,
         metrics=metrics,
     )
+
+
+def _train(stage: Stage, recipe: Recipe[Any], workspace: Workspace) -> None:
+    out, workers = workspace.folder, place(recipe.settings, Capacity.find())
+    require_visible(recipe.corpus.folder, out)
+    recipe.prepare(workspace)
+    work = partial(_work, _visible(recipe, out), workspace)
+    with showing(stage.name) as show:
+        run_gang(work, workers, out, partial(_show, workspace, show))
 
 
 def _result(workspace: Workspace) -> Path:
@@ -122,6 +123,6 @@ def _visible(recipe: Recipe[Any], out: Path) -> Recipe[Any]:
 
 def _show(workspace: Workspace, show: ShowProgress) -> None:
     """The progress that the first worker writes."""
-    with suppress(UserError):  # on S3 it may be replaced while it is read
+    with suppress(*FORESEEN):  # on S3 it may be replaced while it is read
         if progress := workspace.read_progress():
             show(progress.fraction, describe(progress))

@@ -6,14 +6,28 @@ from pathlib import Path
 
 from wordvec.errors import UserError
 from wordvec.reading.settings import ReadSettings
+from wordvec.reading.undecodable import require_decoded
+
+
+def _plain(name: str) -> str:
+    return name.strip().lower()
 
 
 def find_column(wanted: str, names: Sequence[str]) -> str | None:
     """The column of that name, or else the only one that differs in case and outer spaces."""
     if wanted in names:
         return wanted
-    alike = [name for name in names if name.strip().lower() == wanted.strip().lower()]
+    alike = [name for name in names if _plain(name) == _plain(wanted)]
     return alike[0] if len(alike) == 1 else None
+
+
+def optional_id_columns(names: Iterable[str]) -> list[str]:
+    """Where a row of a file without an id column may have an id all the same, the best first.
+
+    `_id` is MongoDB's and BEIR's key. In JSON, `id` may first occur far down the file.
+    """
+    names = sorted(names)
+    return [name for wanted in ("id", "_id") for name in names if _plain(name) == wanted]
 
 
 @dataclass(frozen=True)
@@ -22,11 +36,13 @@ class Columns:
 
     text: tuple[str, ...]
     id: str | None
-    extra: tuple[str, ...]
+    extra: dict[str, str]
+    """By the name that the user gave."""
 
     @property
     def all(self) -> list[str]:
-        return list(dict.fromkeys([*self.text, *([self.id] if self.id else []), *self.extra]))
+        ids = [self.id] if self.id else []
+        return list(dict.fromkeys([*self.text, *ids, *self.extra.values()]))
 
 
 def match_columns(
@@ -37,6 +53,7 @@ def match_columns(
     def required(wanted: str, flag: str) -> str:
         name = find_column(wanted, names)
         if name is None:
+            require_decoded(path, settings.encoding, "".join(names))
             listed = ", ".join(f"'{name[:40]}'" for name in names[:30])
             raise UserError(f"{path} has no column '{wanted}' ({flag}). Its columns: {listed}.")
         return name
@@ -45,7 +62,7 @@ def match_columns(
     columns = Columns(
         text=tuple(required(name, "--text-column") for name in settings.text_column),
         id=required(wanted_id, "--id-column") if wanted_id else find_column("id", names),
-        extra=tuple(required(name, "besides the text") for name in extra),
+        extra={name: required(name, "besides the text") for name in extra},
     )
     for name in columns.all:
         if names.count(name) > 1:

@@ -1,13 +1,14 @@
 """How files are read."""
 
 import codecs
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
 from wordvec.settings import Settings, Strings
 
 Format = Literal["text", "json", "jsonl", "csv", "tsv", "parquet"]
+Quoting = Literal["auto", "standard", "none"]
 
 
 def _known_encoding(name: str) -> str:
@@ -25,12 +26,18 @@ class ReadSettings(Settings):
     text_column: Strings = Field(("text",), min_length=1)
     """The column that holds a document's text. Several are joined as paragraphs."""
     id_column: str | None = None
-    """The column that holds a document's id. Default: `id` if present, else a hash of the text."""
+    """The column that holds a document's id. Default: `id`, else `_id`, else a hash of the text."""
     document: Literal["line", "file"] = "line"
     """What one document is in a plain text file."""
     format: Format | None = None
     """The format of every input file. Default: by each file's name."""
     encoding: Encoding = "utf-8"
     """The encoding of the input files, such as `gb18030`, `utf-16` or `cp1252`."""
-    max_rejected: float = Field(0.2, ge=0, le=1, exclude=True)
+    quoting: Quoting = "auto"
+    """Whether quotes enclose fields in CSV and TSV files. `auto` stops where that is unclear."""
+    max_rejected: float = Field(0.2, ge=0, le=1)
     """The job fails if it rejects more than this share of the rows, and more than 20."""
+
+    def defining(self) -> dict[str, Any]:
+        """The settings that name work. `quoting` goes with the files that it applies to."""
+        return self.model_dump(mode="json", exclude={"quoting", "max_rejected"})

@@ -12,7 +12,8 @@ from typing import IO, Any, AnyStr
 
 import pyarrow as pa
 
-from wordvec.errors import UserError
+from wordvec.errors import UserError, is_passing
+from wordvec.reading.undecodable import MARK, MARKING
 
 LONGEST_RECORD = 1 << 28
 
@@ -28,6 +29,10 @@ def is_compressed(path: Path) -> bool:
     return path.suffix.lower() in DECOMPRESSORS
 
 
+def _remedy(has_flag: bool) -> str:
+    return "Name its encoding with --encoding." if has_flag else "Save it as UTF-8."
+
+
 @contextmanager
 def open_bytes(path: Path, *, has_flag: bool = True) -> Iterator[IO[bytes]]:
     """The file's bytes. A failure to read or decode them within the block is a `UserError`."""
@@ -39,23 +44,29 @@ def open_bytes(path: Path, *, has_flag: bool = True) -> Iterator[IO[bytes]]:
             yield stream
     except UnicodeError as error:
         encoding = getattr(error, "encoding", "Unicode")
-        remedy = "Name its encoding with --encoding." if has_flag else "Save it as UTF-8."
-        raise UserError(f"{path} is not {encoding} text. {remedy}") from None
+        raise UserError(f"{path} is not {encoding} text. {_remedy(has_flag)}") from None
     except (OSError, EOFError, zlib.error, lzma.LZMAError, pa.ArrowInvalid) as error:
+        if is_passing(error):
+            raise
         raise UserError(f"{path} cannot be read: {error}") from None
 
 
-def as_text(stream: IO[bytes], encoding: str = "utf-8") -> IO[str]:
+def as_text(stream: IO[bytes], encoding: str = "utf-8", errors: str = "strict") -> IO[str]:
     """Decode, without a byte-order mark and with every line ending as `\\n`."""
-    return io.TextIOWrapper(stream, "utf-8-sig" if encoding == "utf-8" else encoding)
+    return io.TextIOWrapper(stream, "utf-8-sig" if encoding == "utf-8" else encoding, errors)
+
+
+def refuse_nulls(text: str) -> None:
+    """UTF-16 without its byte-order mark decodes as letters between nulls."""
+    if "\0" in text and 4 * text.count("\0") > len(text.strip("\0")):
+        raise UnicodeDecodeError("plain", b"", 0, 0, "too many null bytes")
 
 
 def line_batches(text: IO[str], characters: int) -> Iterator[list[str]]:
     """Whole lines, about this many characters at a time."""
     while block := text.read(characters):
         rest = "" if block.endswith("\n") else bounded(text.readline)
-        if "\0" in block and 4 * block.count("\0") > len(block.strip("\0")):
-            raise UnicodeDecodeError("plain", b"", 0, 0, "UTF-16 without its byte-order mark")
+        refuse_nulls(block)
         lines = io.StringIO(block, newline="\n").readlines()
         lines[-1] += rest
         yield lines
@@ -71,6 +82,11 @@ def bounded(read: Callable[[int], AnyStr]) -> AnyStr:
 
 def read_lines(path: Path, encoding: str | None = None) -> list[str]:
     """The lines of a small file. Without an encoding, there is no flag for one: it is UTF-8."""
-    with open_bytes(path, has_flag=encoding is not None) as stream:
-        batches = line_batches(as_text(stream, encoding or "utf-8"), 1 << 20)
-        return [line.rstrip("\n") for lines in batches for line in lines]
+    has_flag, encoding = encoding is not None, encoding or "utf-8"
+    with open_bytes(path, has_flag=has_flag) as stream:
+        batches = line_batches(as_text(stream, encoding, MARKING), 1 << 20)
+        lines = [line.rstrip("\n") for batch in batches for line in batch]
+    for number, line in enumerate(lines, 1):
+        if MARK in line:
+            raise UserError(f"{path} is not {encoding} text in line {number}. {_remedy(has_flag)}")
+    return lines

@@ -1,17 +1,18 @@
 """Which MLflow store is meant, and a connection to it."""
 
 import os
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from filelock import FileLock
 
 from wordvec.errors import UserError
+from wordvec.shown import without_credentials
 from wordvec.storage.files import replacing
 from wordvec.storage.paths import filesystem_of, local_path
 
@@ -73,8 +74,16 @@ class Store:
             self._create()
             yield MlflowClient(self.uri, self.uri)
         except MlflowException as error:
-            reason = without_credentials(str(error)).partition(" with exception")[0]
+            reason = self._without_secrets(str(error).partition(" with exception")[0])
             raise StoreError(f"MLflow at {self} failed: {reason}.") from None
+
+    def _without_secrets(self, text: str) -> str:
+        """A server's answer may repeat the query outside any address."""
+        text = without_credentials(text)
+        for parameter in filter(None, self.uri.partition("?")[2].split("&")):
+            value = parameter.partition("=")[2] or parameter
+            text = text.replace(value, "...").replace(unquote(value), "...")
+        return text
 
     def _create(self) -> None:
         """Under another name first: MLflow cannot open a file whose creation was cut short."""
@@ -89,7 +98,3 @@ class Store:
                     engine = create_sqlalchemy_engine(f"{_SQLITE}{partial}")
                     _initialize_tables(engine)
                     engine.dispose()
-
-
-def without_credentials(text: str) -> str:
-    return re.sub(r"://\S*@", "://", text)

@@ -11,9 +11,11 @@ from typing import Any
 from uuid import uuid4
 
 import xxhash
+from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
-from wordvec.errors import UserError
+from wordvec.errors import DamagedError, OutageError, UserError, is_passing
+from wordvec.settings import first_fault
 from wordvec.storage.paths import filesystem_of, in_filesystem
 
 
@@ -49,6 +51,8 @@ def replacing(path: Path) -> Iterator[Path]:
             os.fsync(written.fileno())
         partial.replace(path)
     except OSError as error:  # such as a full disk
+        if is_passing(error):
+            raise
         raise UserError(f"{path} cannot be written: {error.strerror or error}") from None
     finally:
         partial.unlink(missing_ok=True)
@@ -77,12 +81,17 @@ def share(source: Path, target: Path) -> None:
 
 @contextmanager
 def stored(path: Path) -> Iterator[Path]:
-    """Around the reading of a file that wordvec wrote: any failure means that it is damaged."""
+    """Around the reading of a file that wordvec wrote: a failure of no other kind is damage."""
     try:
         yield path
-    except (UserError, MemoryError):
+    except (UserError, OutageError, MemoryError):
         raise
+    except PermissionError as error:
+        raise UserError(f"{path} cannot be read: {error.strerror or error}.") from None
     except Exception as error:
-        raise UserError(
-            f"{path} is missing or damaged ({error}). Restore it, or make it again in a new folder."
+        if is_passing(error):
+            raise
+        cause = first_fault(error) if isinstance(error, ValidationError) else error
+        raise DamagedError(
+            f"{path} is missing or damaged ({cause}). Restore it, or make it again in a new folder."
         ) from None

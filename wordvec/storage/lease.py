@@ -8,12 +8,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
-from wordvec.errors import UserError
+from wordvec.errors import FORESEEN, OutageError, UserError
 from wordvec.storage.paths import filesystem_of, in_filesystem
 
 EXPIRY_SECONDS = 120
@@ -21,8 +21,11 @@ EXPIRY_SECONDS = 120
 
 
 class BusyError(UserError):
-    def __init__(self, path: Path) -> None:
-        super().__init__(f"{path.parent} is busy: another wordvec command is writing to it.")
+    """Another writer holds the lease."""
+
+
+def _busy(path: Path) -> BusyError:
+    return BusyError(f"{path.parent} is busy: another wordvec command is writing to it.")
 
 
 @contextmanager
@@ -36,7 +39,7 @@ def lease(path: Path) -> Iterator[Callable[[], None]]:
     try:
         lock.acquire()
     except Timeout:
-        raise BusyError(path) from None
+        raise _busy(path) from None
     try:
         yield lambda: None
     finally:
@@ -55,48 +58,77 @@ def _has_died(holder: dict[str, Any]) -> bool:
     return holder["machine"] == _machine() and not psutil.pid_exists(holder["pid"])
 
 
+class _Found(NamedTuple):
+    holder: dict[str, Any]
+    tag: str
+    age: float
+
+
 class _ObjectLease:
     """An object that is only ever written on the condition that nobody else has written it."""
 
     def __init__(self, path: Path) -> None:
         self._path, self._filesystem = path, filesystem_of(path)
-        self._bucket, _, self._key = in_filesystem(path).partition("/")
-        self._guard, self._ended = threading.Lock(), threading.Event()
-        self._renewer = threading.Thread(target=self._keep_renewing, daemon=True)
+        bucket, _, key = in_filesystem(path).partition("/")
+        self._place = {"Bucket": bucket, "Key": key}
+        self._holder = {"machine": _machine(), "pid": os.getpid(), "token": uuid4().hex}
+        self._guard, self._ended = threading.RLock(), threading.Event()
         self._tag: str | None = None
 
     def __enter__(self) -> "_ObjectLease":
-        with suppress(FileNotFoundError):
-            found = self._filesystem.info(in_filesystem(self._path))
-            age = time.time() - found["LastModified"].timestamp()
-            if age < EXPIRY_SECONDS and not _has_died(json.loads(self._path.read_bytes())):
-                raise BusyError(self._path)
-            self._tag = found["ETag"]
+        if found := self._read():
+            if found.age < EXPIRY_SECONDS and not _has_died(found.holder):
+                raise _busy(self._path)
+            self._tag = found.tag
         self.renew()
-        self._renewer.start()
+        threading.Thread(target=self._keep_renewing, daemon=True).start()
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        """A lease that cannot be given back expires."""
         self._ended.set()
-        self._renewer.join()
-        with suppress(BusyError):
-            self.renew()
-            self._path.unlink()
+        if not isinstance(error, OutageError):
+            with self._guard, suppress(*FORESEEN):
+                self.renew()
+                self._filesystem.call_s3("delete_object", **self._place)
 
     def renew(self) -> None:
-        holder = {"machine": _machine(), "pid": os.getpid(), "renewal": uuid4().hex}
         with self._guard:
-            condition = {"IfMatch": self._tag} if self._tag else {"IfNoneMatch": "*"}
-            place = {"Bucket": self._bucket, "Key": self._key, "Body": json.dumps(holder)}
-            try:
-                self._tag = self._filesystem.call_s3("put_object", **place, **condition)["ETag"]
-            except OSError as error:
-                answer = getattr(error.__cause__, "response", {}).get("ResponseMetadata", {})
-                if answer.get("HTTPStatusCode") in {404, 409, 412}:
-                    raise BusyError(self._path) from None
-                raise
+            if self._write():
+                return
+            # If a write arrived and its reply was lost, its repetition is refused.
+            found = self._read()
+            if found is None or found.holder.get("token") != self._holder["token"]:
+                raise _busy(self._path)
+            self._tag = found.tag
+
+    def _write(self) -> bool:
+        """False if the object is not the one that this holder last saw."""
+        from wordvec.storage.s3 import http_status
+
+        body = json.dumps(self._holder | {"renewal": uuid4().hex})
+        condition = {"IfMatch": self._tag} if self._tag else {"IfNoneMatch": "*"}
+        try:
+            reply = self._filesystem.call_s3("put_object", Body=body, **self._place, **condition)
+        except OSError as error:
+            if http_status(error) in {404, 409, 412}:
+                return False
+            raise
+        self._tag = reply["ETag"]
+        return True
+
+    def _read(self) -> _Found | None:
+        from fsspec.asyn import sync
+
+        try:
+            reply = self._filesystem.call_s3("get_object", **self._place)
+        except FileNotFoundError:
+            return None
+        holder = json.loads(sync(self._filesystem.loop, reply["Body"].read))
+        return _Found(holder, reply["ETag"], time.time() - reply["LastModified"].timestamp())
 
     def _keep_renewing(self) -> None:
         while not self._ended.wait(EXPIRY_SECONDS / 6):
-            with suppress(Exception):  # the check before a commit reports it
-                self.renew()
+            with self._guard, suppress(*FORESEEN):  # the check before a commit reports it
+                if not self._ended.is_set():
+                    self.renew()

@@ -10,6 +10,7 @@ from pydantic import Field
 from wordvec.errors import UserError
 from wordvec.storage.files import content_key, key_of, share, stored
 from wordvec.storage.manifest import Manifest, Record
+from wordvec.storage.names import Key, Name
 from wordvec.storage.paths import locate
 from wordvec.storage.progress import Progress
 from wordvec.storage.tensors import Tensors, read_tensors
@@ -30,12 +31,12 @@ class ModelManifest(Manifest):
     VERSION = 1
 
     kind: Kind
-    id: str = ""
+    id: Key = ""
     """A hash of the files and the tokenizer. Models with one id give the same vectors."""
     tokenizer: TokenRules = TokenRules()
     architecture: dict[str, Any]
     """What it takes to build the model before its weights are read."""
-    files: dict[str, str]
+    files: dict[str, Name]
     training: Training | None = None
     tuning: Training | None = None
     metrics: dict[str, float] = Field(default_factory=dict)

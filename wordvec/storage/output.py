@@ -1,7 +1,6 @@
 """A result folder while it is written: one writer, and the old result whole until the commit.
 
-Every file that wordvec writes beside a manifest is named `<label>-<16 hex digits>.<suffix>`.
-Only such names are ever deleted, so files that a user keeps in the folder are safe.
+Only files with wordvec's own kind of name are ever deleted, so those of a user are safe.
 """
 
 import re
@@ -14,14 +13,13 @@ from typing import Generic, TypeVar
 from wordvec.errors import UserError
 from wordvec.storage.lease import lease
 from wordvec.storage.manifest import MANIFEST, Manifest, format_of
+from wordvec.storage.names import NAME
 from wordvec.storage.paths import filesystem_of
 
 LEASE = ".wordvec"
 """Marks a folder as one that wordvec writes to. The writer's lease lies beside it."""
 
-_OURS = re.compile(
-    r"shards|manifest\.json|\.?[a-z]+-[0-9a-f]{16}(\.(parquet|json|safetensors|arrow|bin))?(\.\w{8}\.partial)?"
-)
+_OURS = re.compile(rf"shards|manifest\.json|\.?{NAME}(\.\w{{8}}\.partial)?")
 
 M = TypeVar("M", bound=Manifest)
 
@@ -55,6 +53,8 @@ def _prune(folder: Path, keep: set[Path]) -> None:
         if path in keep or not _OURS.fullmatch(path.name):
             continue
         if path.is_dir():
+            if not filesystem_of(path) and path.is_symlink():  # it leads out of the folder
+                continue
             _prune(path, keep)
             if not filesystem_of(path):  # on S3, `rmdir` would take the contents along
                 with suppress(OSError):

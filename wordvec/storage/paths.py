@@ -5,7 +5,6 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, cast
@@ -25,12 +24,9 @@ def locate(path: str | Path) -> Path:
     """The absolute form of a user's path. Ray's workers have another current folder."""
     if not str(path).startswith("s3://"):
         return local_path(path)
-    from upath import UPath
+    from wordvec.storage.s3 import PatientPath, s3_path
 
-    # Other processes write too, so no listing may be remembered.
-    found = UPath(str(path).rstrip("/"), use_listings_cache=False, default_block_size=5 << 20)
-    _check_bucket(found.fs, found.path.partition("/")[0])
-    return cast(Path, found)
+    return cast(Path, path if isinstance(path, PatientPath) else s3_path(str(path)))
 
 
 def local_path(path: str | Path) -> Path:
@@ -38,20 +34,6 @@ def local_path(path: str | Path) -> Path:
         remote = "cannot be on S3 here" if str(path).startswith("s3://") else "is not an s3:// URL"
         raise UserError(f"{path} {remote}; give a local path.")
     return Path(os.path.abspath(Path(path).expanduser()))
-
-
-@cache
-def _check_bucket(filesystem: Any, bucket: str) -> None:
-    try:
-        filesystem.call_s3("list_objects_v2", Bucket=bucket, MaxKeys=1)
-    except PermissionError as error:
-        if "Access Denied" not in str(error):  # a policy may allow one prefix alone
-            raise UserError(f"s3://{bucket} refuses these credentials: {error}") from None
-    except Exception as error:
-        raise UserError(
-            f"s3://{bucket} cannot be reached: {error}. Check the bucket's name, AWS_ENDPOINT_URL "
-            "and the credentials."
-        ) from None
 
 
 def filesystem_of(path: Path) -> Any:
@@ -74,9 +56,9 @@ class Entry(NamedTuple):
 
 
 def entry(path: Path) -> Entry:
-    if filesystem := filesystem_of(path):
-        return _object(path, filesystem.info(in_filesystem(path)))
     try:
+        if filesystem := filesystem_of(path):
+            return _object(path, filesystem.info(in_filesystem(path)))
         found = path.stat()
     except FileNotFoundError:
         return Entry(path, "other")

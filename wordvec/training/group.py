@@ -53,7 +53,5 @@ class Group:
             world_size=self.size,
             timeout=timedelta(seconds=TIMEOUT_SECONDS),
         )
-        try:
-            yield
-        finally:
-            dist.destroy_process_group()
+        yield
+        dist.destroy_process_group()  # not after a failure: the others' errors would hide this one

@@ -58,11 +58,6 @@ class Workspace:
     def read_progress(self) -> Progress | None:
         return Progress.stored_in(self.path("progress", "json"))
 
-    def discard(self) -> None:
-        """Delete this training's files."""
-        for path in self.folder.glob(f"[a-z]*-{self.key}.*"):
-            path.unlink()
-
     @property
     def _checkpoint_path(self) -> Path:
         return self.path("checkpoint", "safetensors")

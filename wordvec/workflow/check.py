@@ -23,7 +23,7 @@ _TOLERANCE = 0.01  # tensor cores round their inputs to ten bits
 def check(workflow: Workflow) -> list[Summary]:
     stage = Stage("check inputs")
     plan = Plan.of(workflow)
-    files = plan.files
+    files = plan.inputs.files
     summaries = [stage.end("done", f"{len(files):,} files, {sum(f.size for f in files):,} bytes")]
 
     stage = Stage("check MLflow")
@@ -33,7 +33,8 @@ def check(workflow: Workflow) -> list[Summary]:
     with writing(plan.workdir / "check", RunManifest) as output:
         stage = Stage("check storage")
         require_visible(files[0].path, output.folder)
-        write_text(probe := output.folder / f"probe-{uuid4().hex[:16]}.json", "{}")
+        probe = output.folder / f"probe-{uuid4().hex[:16]}.json"
+        write_text(probe, "{}")
         summaries.append(stage.end("done", f"{plan.workdir} can be leased and written"))
         settings = filter(None, (*workflow.trained.values(), workflow.tune, workflow.embed))
         try:
@@ -41,8 +42,9 @@ def check(workflow: Workflow) -> list[Summary]:
                 stage = Stage("check workers")
                 run_gang(partial(_try_worker, probe), workers, output.folder, lambda: None)
                 note = f"{workers.count} on {workers.device} read the storage and joined a sum"
-                kernels = "; their kernels match the references" * (workers.device == "cuda")
-                summaries.append(stage.end("done", note + kernels))
+                if workers.device == "cuda":
+                    note += "; their kernels match the references"
+                summaries.append(stage.end("done", note))
         finally:
             output.prune(None)
     return summaries

@@ -16,6 +16,7 @@ from wordvec.evaluation.gate import Verdict
 from wordvec.storage.files import key_of
 from wordvec.storage.manifest import Manifest
 from wordvec.storage.model_folder import ModelFolder
+from wordvec.storage.names import Name
 from wordvec.storage.output import Output
 from wordvec.storage.tables import read_table, write_table
 
@@ -30,8 +31,8 @@ class LedgerManifest(Manifest):
     NOUN = "ledger"
     VERSION = 1
 
-    accepted: str
-    kept_out: str
+    accepted: Name
+    kept_out: Name
 
     def paths(self) -> set[str]:
         return {self.accepted, self.kept_out}

@@ -12,7 +12,7 @@ import numpy as np
 from wordvec.api import FoundModel, find_model
 from wordvec.corpus.corpus import Corpus, CorpusManifest
 from wordvec.corpus.subset import build_subset, document_hashes, is_among
-from wordvec.errors import TooSmallError, UserError
+from wordvec.errors import DamagedError, TooSmallError, UserError
 from wordvec.evaluation.gate import Verdict, held_out_set, judge
 from wordvec.jobs.stage import Stage
 from wordvec.jobs.tasks import run_tasks
@@ -62,7 +62,9 @@ def _champion(steps: Steps, kind: str) -> FoundModel | None:
         return find_model(plan.vectors)
     try:
         return find_model(f"models:/{plan.registered_name(kind)}@{CHAMPION}", plan.workdir)
-    except UserError:
+    except DamagedError:
+        raise
+    except UserError:  # it is not registered, or MLflow is down
         return None
 
 

@@ -126,6 +126,16 @@ def _rejects(steps: Steps) -> dict[str, list[dict[str, Any]]]:
     return firsts
 
 
+def _left_out(steps: Steps) -> dict[str, dict[str, Any]]:
+    """By stage. `embed` is listed only if it left out other files than `prepare`."""
+    by_stage: dict[str, dict[str, Any]] = {}
+    for summary in steps.summaries:
+        kinds = summary.facts.get("left_out")
+        if kinds and kinds not in by_stage.values():
+            by_stage[summary.stage] = kinds
+    return by_stage
+
+
 def render_page(steps: Steps, answers: Answers) -> str:
     models = list(steps.models.values())
     if not models and steps.collection:
@@ -153,4 +163,5 @@ def render_page(steps: Steps, answers: Answers) -> str:
         contextual=embedders[-1].reads_sentences,
         searches=answers.searches,
         rejects=_rejects(steps),
+        left_out=_left_out(steps),
     )

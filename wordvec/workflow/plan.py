@@ -7,11 +7,10 @@ from wordvec.api import FoundModel, find_model
 from wordvec.errors import UserError
 from wordvec.evaluation.report import Evaluation
 from wordvec.evaluation.retrieval import RetrievalSet, read_retrieval_set
-from wordvec.jobs.inputs import find_inputs
 from wordvec.jobs.nodes import require_submitter_seen
 from wordvec.jobs.placement import Capacity, place
 from wordvec.reading.documents import check_sources
-from wordvec.reading.sources import Source, find_sources
+from wordvec.reading.inputs import Inputs
 from wordvec.registry.store import Store
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.storage.paths import locate
@@ -24,8 +23,8 @@ class Plan:
     workflow: Workflow
     workdir: Path
     store: Store
-    files: tuple[Source, ...]
-    """The input. `embed` lists it again, as hours may have passed by then."""
+    inputs: Inputs
+    """`embed` lists them again, as hours may have passed by then."""
     evaluation: Evaluation | None
     gate_set: RetrievalSet | None
     given: FoundModel | None
@@ -40,12 +39,12 @@ class Plan:
         workdir, embed, nightly = locate(workflow.folder), workflow.embed, workflow.nightly
         store = Store.of(workdir)
         rules_of(workflow.prepare)
-        files = find_inputs(workflow.input, workflow.read, workdir / "corpus")
+        inputs = Inputs.find(workflow.input, workflow.read, workdir / "corpus")
         if workflow.trained:
-            check_sources(files, workflow.read)
+            inputs.read(lambda now: check_sources(now.files, now.reading))
         if embed:
-            to_embed = find_sources(embed.input, workflow.read).files if embed.input else files
-            check_sources(to_embed, workflow.read, embed.extra_columns)
+            to_embed = Inputs.find(embed.input, workflow.read) if embed.input else inputs
+            to_embed.read(lambda now: check_sources(now.files, now.reading, embed.extra_columns))
         capacity = Capacity.find()
         for settings in filter(None, (*workflow.trained.values(), workflow.tune, embed)):
             place(settings, capacity)
@@ -55,7 +54,7 @@ class Plan:
             workflow,
             workdir,
             store,
-            files,
+            inputs,
             evaluation=Evaluation(workflow.evaluate) if workflow.evaluate else None,
             gate_set=read_retrieval_set(locate(judged)) if judged else None,
             given=find_model(given, workdir) if given else None,

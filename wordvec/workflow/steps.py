@@ -13,6 +13,7 @@ from wordvec.jobs.evaluate import evaluate
 from wordvec.jobs.prepare import prepare
 from wordvec.jobs.stage import Stage, Status, Summary
 from wordvec.jobs.train import train, tune
+from wordvec.reading.inputs import Inputs
 from wordvec.registry.runs import tracked
 from wordvec.registry.store import StoreError
 from wordvec.registry.versions import make_champion, register
@@ -38,7 +39,7 @@ class Steps:
     def prepare(self) -> Corpus:
         workflow = self.plan.workflow
         self.corpus, summary = prepare(
-            self.plan.files, self.plan.workdir / "corpus", workflow.read, workflow.prepare
+            self.plan.inputs, self.plan.workdir / "corpus", workflow.prepare
         )
         self.summaries.append(summary)
         return self.corpus
@@ -96,9 +97,8 @@ class Steps:
     def embed(self, model: FoundModel) -> Collection:
         workflow = self.plan.workflow
         assert workflow.embed
-        inputs = workflow.embed.input or workflow.input
-        self.collection, summary = embed(
-            model, inputs, self.plan.vectors, workflow.read, workflow.embed
-        )
+        out = self.plan.vectors
+        inputs = Inputs.find(workflow.embed.input or workflow.input, workflow.read, out)
+        self.collection, summary = embed(model, inputs, out, workflow.embed)
         self.summaries.append(summary)
         return self.collection

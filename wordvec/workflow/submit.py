@@ -11,7 +11,8 @@ import yaml
 from wordvec.jobs import submission
 from wordvec.jobs.display import say
 from wordvec.jobs.nodes import MUST_SEE
-from wordvec.registry.store import Store, without_credentials
+from wordvec.registry.store import Store
+from wordvec.shown import without_credentials
 from wordvec.storage.paths import local_path
 from wordvec.workflow.settings import Workflow
 
@@ -34,7 +35,9 @@ def _environment(workflow: Workflow) -> dict[str, str]:
     """Ray shows it to everyone who can list jobs, so no secret travels in it."""
     uri, forwarded = os.environ.get("MLFLOW_TRACKING_URI", ""), {}
     if uri != without_credentials(uri):
-        say("submit: MLFLOW_TRACKING_URI holds a password, so the job uses the cluster's own value")
+        say(
+            "submit: MLFLOW_TRACKING_URI may hold a secret, so the job uses the cluster's own value"
+        )
     elif uri:
         forwarded["MLFLOW_TRACKING_URI"] = uri
     folders = [] if workflow.folder.startswith("s3://") else [local_path(workflow.folder)]
@@ -52,7 +55,6 @@ def submit(workflow: Workflow, address: str, *, detach: bool) -> submission.Job:
     client = submission.connect(address)
     values = workflow.model_dump(mode="json", exclude_unset=True)
     values["workdir"] = workflow.folder
-    values["read"] = values.get("read", {}) | {"max_rejected": workflow.read.max_rejected}
     with TemporaryDirectory() as folder:
         text = yaml.safe_dump(_absolute(values), allow_unicode=True)
         Path(folder, "workflow.yaml").write_text(text, encoding="utf-8")
