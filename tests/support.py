@@ -86,12 +86,14 @@ def run_here(tasks, **_):
 
 def prepare_here(source, out, piece_bytes=PIECE_BYTES, run=run_here, **reading):
     reading = ReadSettings(**reading)
-    files = Inputs.find([str(source)], reading).files
-    tasks = [
-        PrepareTask(out, p, reading, TokenRules()) for p in plan_tasks(files, reading, piece_bytes)
-    ]
+
+    def build(inputs):
+        pieces = plan_tasks(inputs.files, reading, piece_bytes)
+        tasks = [PrepareTask(out, piece, reading, TokenRules()) for piece in pieces]
+        return build_corpus(output, tasks, key_of(inputs.files), run)
+
     with writing(out, CorpusManifest) as output:
-        return build_corpus(output, tasks, key_of(files), run)
+        return Inputs.find([str(source)], reading).read(build)
 
 
 def planned(corpus, out, settings, parent=None):

@@ -5,6 +5,7 @@ import pytest
 
 from tests.support import ROOT
 from wordvec.cli.main import COMMANDS
+from wordvec.jobs import runtime
 
 WORKFLOW = ROOT / "workflows" / "cpu.yaml"
 
@@ -25,7 +26,6 @@ WORKFLOW = ROOT / "workflows" / "cpu.yaml"
         ("train cbow {corpus} --out out --min-count 99999", "lower --min-count"),
         ("train cbow {corpus} --out out --register a/b", "--register: a name holds letters"),
         ("train elmo {cbow} --out out", "is not a finished wordvec corpus"),
-        ("train elmo {corpus} --out out --device cuda --workers 999", "GPU"),
         ("tune {cbow} {corpus} --out {cbow}", "another folder"),
         ("tune {cbow} {corpus} --out out --init-from {cbow}", "unknown flag --init-from"),
         ("embed {cbow} {source} --out out --keep absent", "has no column 'absent'"),
@@ -69,3 +69,10 @@ assert not {{"numpy", "pyarrow", "ray", "torch", "mlflow"}} & set(sys.modules)
 """
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert printed.count("usage: wordvec") == len(COMMANDS)
+
+
+def test_cuda_never_falls_back(cli, corpus, tmp_path):
+    if runtime.own_resources()["GPU"]:
+        pytest.skip("this machine has a GPU")
+    printed = cli("train", "elmo", corpus.folder, "--out", tmp_path / "out", "--device", "cuda")
+    assert (printed.code, "--device cuda needs a GPU" in printed.err) == (2, True)

@@ -4,35 +4,14 @@ import pyarrow.parquet as pq
 import pytest
 
 import wordvec
-from tests.support import documents, embed_here, run_here, write_jsonl
+from tests.collection.support import key, rows_of
+from tests.support import documents, embed_here, write_jsonl
 from wordvec.errors import UserError
 from wordvec.storage.tables import read_table
 
 
 def matrix(rows):
     return np.array([row["embedding"] for row in rows], np.float32)
-
-
-def rows_of(folder):
-    return sorted(wordvec.read_vectors(folder).to_table().to_pylist(), key=key)
-
-
-def key(row):
-    return row["id"], row.get("part")
-
-
-@pytest.fixture
-def embed(cbow, tmp_path, monkeypatch):
-    monkeypatch.setattr("wordvec.collection.reconcile._PARTITION_ROWS", 16)
-    monkeypatch.setattr("wordvec.collection.scan._MOST_UNSETTLED", 8)
-    monkeypatch.setattr("wordvec.reading.lines._BATCH_CHARACTERS", 1000)
-
-    def run(rows, model=cbow, out="vectors", **settings):
-        return embed_here(
-            model, write_jsonl(tmp_path / "in.jsonl", rows), tmp_path / out, **settings
-        )
-
-    return run
 
 
 @pytest.mark.parametrize("kind", ["cbow", "elmo"])
@@ -154,20 +133,3 @@ def test_another_model_embeds_all_again_and_tells_consumers_to_reload(embed, elm
     assert collection.manifest.counts.embedded == 8
     assert wordvec.read_changes(collection.folder, cursor).reload
     assert wordvec.load(collection.folder).dim == 128
-
-
-def test_a_killed_job_keeps_its_finished_files(cbow, tmp_path, monkeypatch):
-    monkeypatch.setattr("wordvec.collection.build.PIECE_BYTES", 20_000)
-    source, batches = write_jsonl(tmp_path / "in.jsonl", documents(300)), []
-
-    def dying(tasks, embeds):
-        batches.append(len(tasks))
-        run_here(tasks[:2] if len(batches) == 1 else tasks)
-        if len(batches) == 1:
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        embed_here(cbow, source, tmp_path / "out", dying)
-    embed_here(cbow, source, tmp_path / "out", dying)
-    assert batches[1] == batches[0] - 2
-    assert [row["id"] for row in rows_of(tmp_path / "out")] == [r["id"] for r in documents(300)]

@@ -110,6 +110,31 @@ def test_check_tries_the_storage_mlflow_and_every_worker(cluster):
     assert found["checks"][-1]["note"].startswith("2 on cpu")
 
 
+MISTAKEN_RANK = """
+from wordvec.errors import UserError
+from wordvec.jobs.gang import run_gang
+from wordvec.jobs.placement import Workers
+from wordvec.storage.paths import locate
+
+def work(group):
+    group.sum(1)
+    if group.rank == 1:
+        raise UserError("the cause")
+    group.sum(1)
+
+run_gang(work, Workers("cpu", 2, 1, 1), locate("s3://bucket/gang"), lambda: None)
+"""
+
+
+def test_a_mistake_on_one_node_does_not_leave_the_other_waiting(cluster):
+    command = [sys.executable, "-c", MISTAKEN_RANK]
+    done = subprocess.run(
+        command, env=cluster.environment, capture_output=True, text=True, timeout=150
+    )
+    assert "\nwordvec.errors.UserError: the cause\n" in done.stderr
+    assert "During handling" not in done.stderr
+
+
 def test_training_survives_a_killed_worker_and_then_a_killed_driver(cluster, corpus):
     out = locate("s3://bucket/model")
     command = ["train", "cbow", corpus.folder, "--out", out, "--dim", 16, "--epochs", 10_000]

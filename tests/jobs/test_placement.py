@@ -1,5 +1,6 @@
 import pytest
 
+from wordvec.errors import UserError
 from wordvec.jobs.placement import Capacity, Workers, place
 from wordvec.training.settings import Placement
 
@@ -19,3 +20,20 @@ from wordvec.training.settings import Placement
 )
 def test_workers_book_what_the_nodes_can_give(capacity, settings, expected):
     assert place(Placement(**settings), capacity) == expected
+
+
+@pytest.mark.parametrize(
+    ("capacity", "settings", "message"),
+    [
+        (Capacity(2, 0, (2,)), {"device": "cuda"}, "--device cuda needs a GPU, and there is none"),
+        (
+            Capacity(64, 8, (64,)),
+            {"device": "cuda", "workers": 9},
+            "--workers 9 is more than 8 GPUs",
+        ),
+        (Capacity(2, 0, (2,)), {"workers": 9}, "--workers 9 is more than 2 cores"),
+    ],
+)
+def test_what_ray_would_wait_for_forever_is_refused(capacity, settings, message):
+    with pytest.raises(UserError, match=message):
+        place(Placement(**settings), capacity)

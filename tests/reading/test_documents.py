@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.reading.support import batches, rows
 from wordvec.errors import UserError
-from wordvec.reading.documents import read_documents
 from wordvec.reading.inputs import Inputs
 from wordvec.reading.settings import ReadSettings
 from wordvec.reading.sources import plan_tasks
@@ -20,16 +20,6 @@ from wordvec.reading.sources import plan_tasks
 ROWS = [("007", "a café"), ("8", '北京, "two"\nlines')]
 CSV = 'id,text\n007,a café\n8,"北京, ""two""\nlines"\n'
 JSONL = "".join(json.dumps({"id": i, "text": text}) + "\n" for i, text in ROWS)
-
-
-def batches(path, piece_bytes=1 << 20, **settings):
-    reading = ReadSettings(**settings)
-    tasks = plan_tasks(Inputs.find([str(path)], reading).files, reading, piece_bytes)
-    return [batch for task in tasks for piece in task for batch in read_documents(piece, reading)]
-
-
-def rows(path, **settings):
-    return [row for b in batches(path, **settings) for row in zip(b.ids, b.texts, strict=True)]
 
 
 @pytest.mark.parametrize(

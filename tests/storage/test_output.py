@@ -56,9 +56,9 @@ def test_an_emptied_folder_does_not_disturb_later_commits(folder):
 
 def test_a_failed_write_leaves_the_old_file(folder):
     commit(folder, OLD)
-    with pytest.raises((OSError, UserError), match="No space"), replacing(folder / OLD) as partial:
+    with pytest.raises(KeyboardInterrupt), replacing(folder / OLD) as partial:
         partial.write_text("half")
-        raise OSError("No space left on device")
+        raise KeyboardInterrupt
     assert (folder / OLD).read_text() == "{}"
 
 

@@ -90,3 +90,8 @@ def test_a_collection_with_hashed_ids_keeps_them(expected, cli):
         assert (summary["embedded"], summary["deletes"]) == (1, 0)
     ids = wordvec.read_vectors("hashed").to_table()["id"].to_pylist()
     assert {len(id_) for id_ in ids} == {32}
+
+
+def test_its_summary_counts_the_hashes_that_were_never_counted(expected, cli):
+    summary = cli("embed", "hashed", "beir.jsonl", "--out", "hashed", "--json").json
+    assert (summary["hashed_ids"], summary["embedded"], summary["generation"]) == (10, 0, 1)

@@ -75,13 +75,23 @@ def test_a_time_budget_ends_the_schedule_early(corpus, cbow, tmp_path):
     assert progress.epochs < 100_000
 
 
-def test_a_diverging_run_stops_and_keeps_a_finite_checkpoint(corpus, tmp_path):
-    settings = CbowSettings(dim=16, epochs=1, learning_rate=1e3, checkpoint_minutes=0)
-    recipe, workspace = planned(corpus, tmp_path, settings)
+def test_a_diverging_run_stops(corpus, tmp_path):
     with pytest.raises(UserError, match="lower --learning-rate"):
+        train_here(corpus, tmp_path, CbowSettings(dim=16, epochs=1, learning_rate=1e3))
+    assert not (tmp_path / "manifest.json").exists()
+
+
+def test_a_run_that_diverges_late_keeps_its_last_finite_checkpoint(corpus, tmp_path, monkeypatch):
+    settings = CbowSettings(dim=16, epochs=1, checkpoint_minutes=0)
+    train_until_a_checkpoint(corpus, tmp_path, settings, monkeypatch)
+    recipe, workspace = planned(corpus, tmp_path, settings)
+    state, progress = workspace.read_checkpoint()
+    workspace.write_checkpoint(state | {"table": 1e30 * state["table"]}, progress)
+    with pytest.raises(UserError, match="Its last good checkpoint is in"):
         recipe.train(workspace, Group())
-    checkpoint = workspace.read_checkpoint()
-    assert checkpoint is None or np.isfinite(checkpoint[0]["table"]).all()
+    state, kept = workspace.read_checkpoint()
+    assert np.isfinite(state["table"]).all()
+    assert kept.tokens >= progress.tokens > 0
 
 
 def test_tables_that_cannot_fit_are_refused_before_training(corpus, tmp_path, monkeypatch):

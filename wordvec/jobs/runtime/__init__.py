@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from wordvec.errors import UserError
+from wordvec.jobs.runtime import forks
 from wordvec.jobs.runtime.private import ON_LOOPBACK, PrivateRay, local_resources
 
 _QUIET = {
@@ -52,7 +53,7 @@ def keep_logs() -> Path | None:
     """After an unforeseen failure: leave Ray's logs in place, and say where."""
     if _state.private is None:
         return None
-    _state.private.keeps_folder = True
+    forks.keep(_state.private.folder)
     return _state.private.folder
 
 
@@ -100,7 +101,9 @@ def _join() -> None:
 
 def _import_libraries() -> None:
     """They set up their logging when imported, so it can be redirected only afterwards."""
-    log = _state.log or (_state.private and _state.private.folder / "driver.log")
+    log = _state.log
+    if log is None and _state.private:
+        log = _state.private.folder / "driver.log"
     handler = logging.FileHandler(log, "w", "utf-8") if log else logging.NullHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
     for name in ("ray", "ray.data", "ray.train"):

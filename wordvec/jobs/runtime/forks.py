@@ -19,12 +19,22 @@ from pathlib import Path
 from select import select
 
 _ADDRESS = "WORDVEC_FORKS"
+_KEEP = "keep"
 _CONTEXT = "--serialized-runtime-env-context="
 _PRELOADED = ("ray.data", "ray.train", "ray.train.v2.api.data_parallel_trainer", "pyarrow.parquet")
 
 
+def keep(scratch: Path) -> None:
+    (scratch / _KEEP).touch()
+
+
+def remove_unless_kept(scratch: Path) -> None:
+    if not (scratch / _KEEP).exists():
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
 def start_server(scratch: Path) -> subprocess.Popen[bytes]:
-    """It ends with its standard input. If the driver dies first, it deletes `scratch`."""
+    """It ends with its standard input, also if the driver is killed, and then tidies `scratch`."""
     os.environ[_ADDRESS] = str(scratch / "forks")
     with socket.socket(socket.AF_UNIX) as listener, (scratch / "forks.log").open("w") as log:
         listener.bind(os.environ[_ADDRESS])
@@ -52,8 +62,7 @@ def _serve(listener: socket.socket) -> None:
     for child in import_module("psutil").Process().children(recursive=True):
         with suppress(ProcessLookupError):
             os.kill(child.pid, signal.SIGKILL)
-    if not sys.stdin.read():
-        shutil.rmtree(Path(os.environ[_ADDRESS]).parent, ignore_errors=True)
+    remove_unless_kept(Path(os.environ[_ADDRESS]).parent)
     os._exit(0)
 
 

@@ -7,15 +7,14 @@ import atexit
 import gc
 import os
 import secrets
-import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
-from unittest.mock import DEFAULT, patch
 
 from wordvec.jobs.runtime import forks
 
@@ -29,10 +28,6 @@ ON_LOOPBACK = {
     "NCCL_SOCKET_IFNAME": "lo",
 }
 _OBJECT_STORE_BYTES = 256 << 20  # tasks exchange files, not objects
-# The API server asks cloud metadata addresses, and no setting prevents that.
-# The two monitors have nothing to do here, and starting them takes a second.
-_LEFT_OUT = ("start_api_server", "start_monitor", "start_log_monitor")
-_AGENTS_PYTHON = "ray._private.services._build_python_executable_command_memory_profileable"
 
 
 @cache
@@ -48,12 +43,25 @@ def local_resources() -> dict[str, int]:
     return {"CPU": max(1, min(int(get_num_cpus()), allowed or 1)), "GPU": gpus}
 
 
+@contextmanager
+def _replaced(owner: object, name: str, replacement: object) -> Iterator[None]:
+    usual = getattr(owner, name)
+    setattr(owner, name, replacement)
+    try:
+        yield
+    finally:
+        setattr(owner, name, usual)
+
+
+def _do_nothing(*_: object, **__: object) -> None:
+    pass
+
+
 class PrivateRay:
     def __init__(self) -> None:
         # Ray's sockets lie in here, and a socket's path may hold about 100 bytes.
         short = None if len(tempfile.gettempdir()) < 20 else "/tmp"
         self.folder = Path(tempfile.mkdtemp(prefix="wordvec-", dir=short))
-        self.keeps_folder = False
         os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
         self._server = forks.start_server(self.folder) if sys.platform == "linux" else None
 
@@ -62,25 +70,9 @@ class PrivateRay:
         import ray
 
         atexit.register(self._stop, ray)
-        usual_start = ray._private.node.Node.start_raylet
-        python = [sys.executable, forks.__file__ if self._server else "-u"]
-
-        def start_raylet(node: Any, *arguments: Any) -> None:
-            if self._server:
-                node._ray_params.setup_worker_path = forks.__file__
-            usual_start(node, *arguments)
-            meanwhile()
-            for _ in range(100):  # Ray itself would look only once a second
-                if node.get_gcs_client().get_all_node_info():
-                    break
-                time.sleep(0.03)
-
-        changes: dict[str, Any] = dict.fromkeys(_LEFT_OUT, DEFAULT)
-        with (
-            patch.multiple("ray._private.node.Node", start_raylet=start_raylet, **changes),
-            patch(_AGENTS_PYTHON, return_value=python),
-            patch("ray._private.utils.get_dashboard_dependency_error"),  # makes its agent minimal
-        ):
+        with ExitStack() as changes:
+            for change in self._changes(ray._private, meanwhile):
+                changes.enter_context(_replaced(*change))
             ray.init(
                 address="local",
                 num_cpus=local_resources()["CPU"],
@@ -92,11 +84,43 @@ class PrivateRay:
                 _temp_dir=str(self.folder),
             )
 
+    def _changes(
+        self, inner: Any, meanwhile: Callable[[], None]
+    ) -> list[tuple[object, str, object]]:
+        """What is replaced in Ray while it starts: an owner, a name and the replacement."""
+        node_class = inner.node.Node
+        usual_start = node_class.start_raylet
+
+        def start_raylet(node: Any, *arguments: Any) -> None:
+            if self._server:
+                node._ray_params.setup_worker_path = forks.__file__
+            usual_start(node, *arguments)
+            meanwhile()
+            for _ in range(100):  # Ray itself would look only once a second
+                if node.get_gcs_client().get_all_node_info():
+                    break
+                time.sleep(0.03)
+
+        def agents_python(*_: object) -> list[str]:
+            return [sys.executable, forks.__file__ if self._server else "-u"]
+
+        return [
+            # Privacy: it asks cloud metadata addresses, and no setting prevents that.
+            (node_class, "start_api_server", _do_nothing),
+            # Speed: the monitors have nothing to do here, and cost up to a second each.
+            (node_class, "start_monitor", _do_nothing),
+            (node_class, "start_log_monitor", _do_nothing),
+            # Speed: workers and agents start as forks.
+            (node_class, "start_raylet", start_raylet),
+            (inner.services, "_build_python_executable_command_memory_profileable", agents_python),
+            # Speed: an agent that seems to lack its dependencies loads none of its modules.
+            (inner.utils, "get_dashboard_dependency_error", ImportError),
+        ]
+
     def _stop(self, ray: Any) -> None:
         ray.shutdown()
         if self._server:
-            self._server.communicate(b"stop")
-        if not self.keeps_folder:
-            shutil.rmtree(self.folder, ignore_errors=True)
+            self._server.communicate()
+        forks.remove_unless_kept(self.folder)
         if "triton" not in sys.modules:  # it would report its objects as leaked
             gc.freeze()  # spares a last collection of all that Ray imported
