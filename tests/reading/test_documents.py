@@ -33,6 +33,8 @@ JSONL = "".join(json.dumps({"id": i, "text": text}) + "\n" for i, text in ROWS)
         ("plain.jsonl", JSONL.encode()),
         ("windows.ndjson", JSONL.replace("}\n", "}\r\n\r\n").encode("utf-8-sig")),
         ("array.json", json.dumps([{"id": i, "text": t} for i, t in ROWS], indent=2).encode()),
+        ("array.jsonl", json.dumps([{"id": i, "text": t} for i, t in ROWS]).encode()),
+        ("lines.json", JSONL.encode()),
         ("packed.jsonl.gz", gzip.compress(JSONL.encode())),
         ("packed.csv.bz2", bz2.compress(CSV.encode())),
         ("packed.csv.xz", lzma.compress(CSV.encode())),
@@ -141,3 +143,8 @@ def test_each_line_is_read_once_wherever_the_cuts_fall(lines, ending, piece_byte
         (path := Path(folder, "lines.txt")).write_bytes(ending.join(lines).encode())
         found = [text for batch in batches(path, piece_bytes) for text in batch.texts]
     assert found == [line for line in lines if line.strip()]
+
+
+def test_a_list_in_the_first_of_several_lines_is_one_bad_row(tmp_path):
+    (path := tmp_path / "rows.jsonl").write_text('["id", "text"]\n' + JSONL)
+    assert rows(path) == ROWS

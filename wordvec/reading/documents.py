@@ -6,7 +6,7 @@ from typing import IO
 from wordvec.errors import UserError
 from wordvec.reading.batch import Documents
 from wordvec.reading.delimited import read_delimited
-from wordvec.reading.json_rows import read_json, read_json_lines
+from wordvec.reading.json_rows import read_json
 from wordvec.reading.parquet import read_parquet
 from wordvec.reading.plain_text import read_text
 from wordvec.reading.settings import Format, ReadSettings
@@ -20,7 +20,7 @@ _Reader = Callable[[IO[bytes], Piece, ReadSettings, Sequence[str]], Iterator[Doc
 _READERS: dict[Format, _Reader] = {
     "text": read_text,
     "json": read_json,
-    "jsonl": read_json_lines,
+    "jsonl": read_json,
     "csv": read_delimited,
     "tsv": read_delimited,
     "parquet": read_parquet,

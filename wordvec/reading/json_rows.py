@@ -1,7 +1,8 @@
 """Documents from JSON Lines, or from one JSON array of objects."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,41 +15,46 @@ from wordvec.reading.columns import Columns, match_columns
 from wordvec.reading.lines import all_lines, piece_lines, whole_text
 from wordvec.reading.settings import ReadSettings
 from wordvec.reading.sources import Piece
-from wordvec.reading.streams import as_text, open_bytes
-from wordvec.reading.undecodable import MARK, MARKING, UNDECODABLE, require_decoded
+from wordvec.reading.streams import open_bytes
+from wordvec.reading.undecodable import MARK, UNDECODABLE, require_decoded
 
+_BEGINNING_LINES = 20
+_ARRAY = re.compile(r"\s*\[(?!.*\]\s*\n\s*[\[{])")  # unless it is one of several lines of JSON
 _SAMPLE = 1000  # the first objects of a file give its columns
-
-
-def read_json_lines(
-    stream: IO[bytes], piece: Piece, settings: ReadSettings, extra: Sequence[str]
-) -> Iterator[Documents]:
-    path = piece.source.path
-    with open_bytes(path) as head:
-        columns = _columns(path, _rows(all_lines(head, settings.encoding), 1), settings, extra)
-    for lines in piece_lines(stream, piece, settings):
-        batch = documents_of(_rows(lines.texts, lines.first), columns)
-        batch.range_lines = lines.range_lines
-        yield batch
 
 
 def read_json(
     stream: IO[bytes], piece: Piece, settings: ReadSettings, extra: Sequence[str]
 ) -> Iterator[Documents]:
-    """An array's objects are counted as lines. Many `.json` files are JSON Lines."""
+    """People give both forms both names, so the beginning decides."""
     path = piece.source.path
     with open_bytes(path) as head:
-        is_array = as_text(head, settings.encoding, MARKING).read(100).lstrip().startswith("[")
-    if not is_array:
-        yield from read_json_lines(stream, piece, settings, extra)
+        lines = all_lines(head, settings.encoding)
+        beginning = list(islice(lines, _BEGINNING_LINES))
+        if _ARRAY.match("".join(line[:200] for line in beginning)):
+            columns = None
+        else:
+            columns = _columns(path, _rows(chain(beginning, lines), 1), settings, extra)
+    if columns:
+        for batch in piece_lines(stream, piece, settings):
+            documents = documents_of(_rows(batch.texts, batch.first), columns)
+            documents.range_lines = batch.range_lines
+            yield documents
     elif piece.index == 0:
-        text = whole_text(stream, settings.encoding)
-        try:
-            rows = list(enumerate(map(_row, from_json(text)), 1))
-        except ValueError as error:
-            require_decoded(path, settings.encoding, text)
-            raise UserError(f"{path} is not JSON: {error}.") from None
-        yield documents_of(rows, _columns(path, rows, settings, extra))
+        yield _array_documents(stream, path, settings, extra)
+
+
+def _array_documents(
+    stream: IO[bytes], path: Path, settings: ReadSettings, extra: Sequence[str]
+) -> Documents:
+    """Its objects are counted as lines."""
+    text = whole_text(stream, settings.encoding)
+    try:
+        rows = list(enumerate(map(_row, from_json(text)), 1))
+    except ValueError as error:
+        require_decoded(path, settings.encoding, text)
+        raise UserError(f"{path} is not JSON: {error}.") from None
+    return documents_of(rows, _columns(path, rows, settings, extra))
 
 
 def _row(value: Any) -> Row | str:
