@@ -89,7 +89,7 @@ def prepare_here(source, out, piece_bytes=PIECE_BYTES, run=run_here, **reading):
 
     def build(inputs):
         pieces = plan_tasks(inputs.files, reading, piece_bytes)
-        tasks = [PrepareTask(out, piece, reading, TokenRules()) for piece in pieces]
+        tasks = [PrepareTask(out, piece, reading, TokenRules(version=2)) for piece in pieces]
         return build_corpus(output, tasks, key_of(inputs.files), run)
 
     with writing(out, CorpusManifest) as output:

@@ -43,13 +43,20 @@ def search_command(parser: Parser) -> Action:
 
     def action(args: Namespace) -> Result:
         from wordvec.collection.collection import Collection
+        from wordvec.jobs.display import say
         from wordvec.models.opening import open_embedder
         from wordvec.search.ranking import search
 
         settings, collection = settings_of(args, SearchSettings), Collection.open(args.vectors)
-        hits = search(collection, open_embedder(collection.model), args.query, settings)
+        hits, searched = search(collection, open_embedder(collection.model), args.query, settings)
+        if searched != args.query:
+            say(f"search: showing results for: {searched}")
+        if not hits:
+            say("search: no hits; no word of the query is in the collection or the model")
         results = [hit.as_json() for hit in hits]
-        return Result({"query": args.query, "results": results}, hit_lines(hits))
+        return Result(
+            {"query": args.query, "searched": searched, "results": results}, hit_lines(hits)
+        )
 
     return action
 

@@ -55,7 +55,7 @@ def demo_command(parser: Parser) -> Action:
         wordvec, vectors = _program("wordvec"), shlex.quote(str(args.workdir / "vectors"))
         store = shlex.quote(summary["tracking_uri"])
         next_steps = [
-            f'{wordvec} search {vectors} "read a csv file" --hybrid',
+            f'{wordvec} search {vectors} "read a csv file"',
             f"{wordvec} similar {vectors} thread",
             f"MLFLOW_DISABLE_TELEMETRY=true {_program('mlflow')} ui --backend-store-uri {store}",
             f"{wordvec} run workflows/cpu.yaml input=YOUR_DOCUMENTS",

@@ -54,9 +54,10 @@ class Runner(Protocol):
 
 def space_of(model: ModelFolder, reading: ReadSettings, settings: EmbedSettings) -> Space:
     shape = model.manifest.architecture
+    own_dim = shape["dim"] if model.manifest.kind == "cbow" else 2 * shape["projection"]
     return Space(
         model_id=model.manifest.id,
-        dim=shape["dim"] if model.manifest.kind == "cbow" else 2 * shape["projection"],
+        dim=model.manifest.table_dim or own_dim,
         dtype=settings.dtype,
         unit=settings.unit,
         chunk_tokens=settings.chunk_tokens if settings.unit == "chunk" else None,

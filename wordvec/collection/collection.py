@@ -73,7 +73,7 @@ class Generation(Record):
 
 class CollectionManifest(Manifest):
     NOUN = "vectors"
-    VERSION = 1
+    VERSION = 2
 
     generation: int = 0
     model: Name

@@ -1,4 +1,4 @@
-"""The stored rows of a batch of documents, and the hashed words that BM25 reads."""
+"""The stored rows of a batch of documents, and the search terms that BM25 reads."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from wordvec.collection.collection import Space
 from wordvec.collection.kept import column_of
-from wordvec.corpus.windows import Windows, as_binary, offsets_of
+from wordvec.corpus.windows import as_binary, offsets_of
 from wordvec.errors import UserError
+from wordvec.models.term_runs import TermRuns
 from wordvec.models.units import Units
 from wordvec.storage.tables import arrow_of
-from wordvec.text.terms import term_hashes
 
 
 class DocumentBatch(NamedTuple):
@@ -32,14 +32,14 @@ class Rows(NamedTuple):
     """Each document's number of rows."""
 
 
-def _terms(units: Units, which: np.ndarray) -> pa.Table:
-    windows = Windows(units.windows.tokens, units.windows.bounds).take(which)
-    hashes = term_hashes(units.tokens.types)[windows.tokens]
-    words = np.flatnonzero(hashes)
-    return pa.table({"terms": as_binary(hashes[words], np.searchsorted(words, windows.bounds))})
+def _stored_terms(terms: TermRuns, which: np.ndarray) -> pa.Table:
+    runs = terms.stored().take(which)
+    return pa.table({"terms": as_binary(runs.tokens, runs.bounds)})
 
 
-def make_rows(batch: DocumentBatch, units: Units, vectors: np.ndarray, space: Space) -> Rows:
+def make_rows(
+    batch: DocumentBatch, units: Units, terms: TermRuns, vectors: np.ndarray, space: Space
+) -> Rows:
     """A unit with nothing to embed gets no row."""
     if not np.isfinite(vectors).all():
         raise UserError("the model gives vectors that are not finite; train it again.")
@@ -64,4 +64,4 @@ def make_rows(batch: DocumentBatch, units: Units, vectors: np.ndarray, space: Sp
             )
         else:
             columns[name] = column_of(batch.kept[name]).take(owners)
-    return Rows(pa.table(columns), _terms(units, which), counts)
+    return Rows(pa.table(columns), _stored_terms(terms, which), counts)

@@ -13,7 +13,7 @@ from wordvec.collection.kept import common_schema, with_schema
 from wordvec.collection.parts import PART_BYTES, PartFiles
 from wordvec.collection.row_states import SCAN, RowRules, RowStates
 from wordvec.collection.rows import DocumentBatch, Rows, make_rows
-from wordvec.models.embedder import Embedder
+from wordvec.models.embedder import Embedder, Role
 from wordvec.models.opening import open_embedder
 from wordvec.models.units import Units
 from wordvec.reading.documents import read_documents
@@ -28,6 +28,7 @@ from wordvec.training.order import ahead
 from wordvec.training.settings import Device
 
 _MOST_UNSETTLED = 100_000
+_NARROW_DIM = 128
 
 
 @lru_cache(maxsize=1)
@@ -109,10 +110,14 @@ class ScanTask(ResumableTask[ScanReceipt]):
             sentences=embedder.reads_sentences,
         )
         characters = embedder.batch_characters // (16 if space.unit == "token" else 1)
+        characters //= max(1, space.dim // _NARROW_DIM)  # a batch's vectors should fit a part
+        role: Role = "token" if space.unit == "token" else "document"
         batches = self._batches(states, characters)
         for batch, units in ahead(lambda batch: (batch, cut(batch.documents.texts)), batches):
             if batch.rows:
-                result = make_rows(batch.documents, units, embedder.embed(units), space)
+                terms = embedder.terms_of(units)
+                vectors = embedder.embed(units, terms, role)
+                result = make_rows(batch.documents, units, terms, vectors, space)
                 states.embedded(batch.rows, result.counts)
                 yield result
             note(states.settle(batch.stop))

@@ -19,7 +19,7 @@ _MOST_HELD_OUT = 0.05
 
 class CorpusManifest(Manifest):
     NOUN = "corpus"
-    VERSION = 1
+    VERSION = 2
 
     tokenizer: TokenRules
     shards: tuple[Shard, ...]

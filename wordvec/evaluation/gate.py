@@ -63,7 +63,9 @@ def judge(
                 f"queries; give nightly.retrieval a set with at least {_FEWEST_QUERIES}"
             )
     new, old = (
-        per_query(cosine_scorer(m.encode(data.documents), m.encode(data.queries)), data)[:, 0]
+        per_query(cosine_scorer(m.encode_documents(data.documents), m.encode(data.queries)), data)[
+            :, 0
+        ]
         for m in (candidate, champion)
     )
     return decide(new, old, languages, settings)

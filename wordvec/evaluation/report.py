@@ -25,6 +25,10 @@ from wordvec.storage.paths import locate
 Test = Callable[[Embedder], dict[str, float]]
 
 
+_METHODS = 2
+"""Raised when a test measures in a new way, so that stored figures are not set beside new ones."""
+
+
 class Report(Manifest):
     NOUN = "evaluation"
     VERSION = 1
@@ -99,7 +103,7 @@ class Evaluation:
 
     def inputs(self, model_id: str) -> str:
         corpus = self.settings.corpus and Corpus.open(self.settings.corpus).fingerprint
-        return key_of(model_id, self.settings, self._files_key, corpus)
+        return key_of(model_id, self.settings, self._files_key, corpus, _METHODS)
 
     def run(self, model: Embedder) -> Report:
         results, skipped = {}, {}

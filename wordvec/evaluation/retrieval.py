@@ -1,7 +1,8 @@
 """Search quality on a collection in the BEIR layout, beside BM25, TF-IDF and LSA."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +14,16 @@ from wordvec.evaluation.files import read_records, read_scored_pairs
 from wordvec.models.embedder import Embedder
 from wordvec.models.units import batches
 from wordvec.search.bm25 import K1, B
-from wordvec.search.fusion import fuse
-from wordvec.search.ranking import best_first
-from wordvec.text.tokenizer import Tokenizer, fold
+from wordvec.search.ranking import NO_MATCH, Ranker, best_first
+from wordvec.search.rows import TextRows
+from wordvec.text.terms import terms_of
+from wordvec.text.tokenizer import Tokenizer
 
 Scorer = Callable[[slice], np.ndarray]
 """Scores (queries, documents) for some of the queries."""
 
 _SCORES_AT_ONCE = 1 << 23
+_MOST_LSA_DIM = 300
 
 
 class _Text(BaseModel):
@@ -36,6 +39,8 @@ class RetrievalSet(NamedTuple):
     queries: list[str]
     gains: list[dict[int, float]]
     """For each query, its relevant documents' grades. Those not in the corpus have keys < 0."""
+    own_rows: Mapping[int, int] = MappingProxyType({})
+    """For a query that is itself a document, as in ArguAna: that row, which is no hit."""
 
 
 def _find(folder: Path, *names: str) -> Path:
@@ -60,15 +65,30 @@ def read_retrieval_set(folder: Path, encoding: str | None = None) -> RetrievalSe
     if not any(row >= 0 for grades in gains.values() for row in grades):
         raise UserError(f"{folder}: no judgement matches both a query's id and a document's.")
     texts = ["\n\n".join(filter(None, (d.title, d.text))) for d in documents]
-    return RetrievalSet(texts, [queries[query] for query in gains], list(gains.values()))
+    own_rows = {
+        number: row
+        for number, query in enumerate(gains)
+        if (row := rows.get(query, -1)) >= 0
+        and row not in gains[query]
+        and _is_same_text(queries[query], texts[row])
+    }
+    return RetrievalSet(texts, [queries[query] for query in gains], list(gains.values()), own_rows)
 
 
-def words_of(texts: Sequence[str], tokenizer: Tokenizer) -> list[list[str]]:
-    result = []
+def _is_same_text(query: str, document: str) -> bool:
+    """Ids alone do not tell: many sets number their queries and their documents from 1."""
+    asked, whole = " ".join(query.split()), " ".join(document.split())
+    return asked in whole and 2 * len(asked) > len(whole)
+
+
+def baseline_terms(texts: Sequence[str], tokenizer: Tokenizer) -> list[list[str]]:
+    """Snowball stems, and for Chinese the words with their characters."""
+    result: list[list[str]] = []
     for batch in batches(texts, 1 << 22):
         tokens = tokenizer.tokenize(texts[batch])
-        words = np.array([fold(type_) for type_ in tokens.types], object)[tokens.ids]
-        result += [list(filter(None, text)) for text in np.split(words, tokens.bounds[1:-1])]
+        terms = list(map(terms_of, tokens.types))
+        for ids in np.split(tokens.ids, tokens.bounds[1:-1]):
+            result.append([term for id_ in ids.tolist() for term in terms[id_]])
     return result
 
 
@@ -108,11 +128,12 @@ def per_query(scorer: Scorer, data: RetrievalSet) -> np.ndarray:
     step, results = max(1, _SCORES_AT_ONCE // len(data.documents)), []
     for first in range(0, len(data.queries), step):
         some = slice(first, first + step)
-        for scores, gains in zip(scorer(some), data.gains[some], strict=True):
-            found = (
-                np.array([gains.get(row, 0) for row in best_first(scores, 100).tolist()])
-                * scores.any()
-            )
+        for number, scores in enumerate(scorer(some), first):
+            gains = data.gains[number]
+            if number in data.own_rows:
+                scores[data.own_rows[number]] = NO_MATCH
+            best = best_first(scores, 100).tolist() if scores.any() else []
+            found = np.array([gains.get(row, 0) for row in best])
             ideal = sorted(gains.values(), reverse=True)[:10]
             ndcg = found[:10] @ discounts[: len(found)] / (ideal @ discounts[: len(ideal)])
             reciprocal = 1 / (1 + (found > 0).argmax()) if found.any() else 0
@@ -120,21 +141,24 @@ def per_query(scorer: Scorer, data: RetrievalSet) -> np.ndarray:
     return np.array(results)
 
 
-def retrieval_quality(data: RetrievalSet, model: Embedder) -> dict[str, float]:
-    """The baselines read the same words as the model."""
-    documents, queries = (
-        words_of(texts, model.tokenizer) for texts in (data.documents, data.queries)
-    )
-    vectors = cosine_scorer(model.encode(data.documents), model.encode(data.queries))
-    bm25 = bm25_scorer(documents, queries)
-    scorers = {
-        "model": vectors,
-        "hybrid": lambda some: fuse(vectors(some), bm25(some)),
-        "bm25": bm25,
+def search_scorers(data: RetrievalSet, model: Embedder) -> dict[str, Scorer]:
+    """The vectors alone, as an index would use them, and what `search` does."""
+    rows = TextRows(data.documents, model)
+    ranker, numbers = Ranker(rows, model, data.queries), range(len(data.queries))
+    return {
+        "model": cosine_scorer(rows.matrix, model.encode(data.queries)),
+        "hybrid": lambda some: np.stack([ranker.scores(n, hybrid=True) for n in numbers[some]]),
     }
+
+
+def retrieval_quality(data: RetrievalSet, model: Embedder) -> dict[str, float]:
+    documents = baseline_terms(data.documents, model.tokenizer)
+    queries = baseline_terms(data.queries, model.tokenizer)
+    scorers = search_scorers(data, model) | {"bm25": bm25_scorer(documents, queries)}
+    scorers |= _tfidf_and_lsa(documents, queries, min(model.dim, _MOST_LSA_DIM))
     return {
         f"{system}/{measure}": float(value)
-        for system, scorer in (scorers | _tfidf_and_lsa(documents, queries, model.dim)).items()
+        for system, scorer in scorers.items()
         for measure, value in zip(
             ("ndcg_at_10", "recall_at_100", "mrr"), per_query(scorer, data).mean(0), strict=True
         )

@@ -22,6 +22,9 @@ from wordvec.text.tokenizer import rules_of
 def prepare(inputs: Inputs, out: Path, tokenizing: TokenizerSettings) -> tuple[Corpus, Summary]:
     stage, tokenizer = Stage("prepare", out), rules_of(tokenizing)
     with writing(out, CorpusManifest) as output:
+        if output.previous:  # new tokens would mean training all its models again
+            version = output.previous.tokenizer.version
+            tokenizer = tokenizer.model_copy(update={"version": version})
         return inputs.read(partial(_prepare, stage, output, tokenizer))
 
 

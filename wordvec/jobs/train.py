@@ -70,8 +70,12 @@ def _fit(stage: Stage, recipe: Recipe[Any], out: Path) -> tuple[ModelFolder, Sum
     record = manifest.tuning if isinstance(recipe, TuneRecipe) else manifest.training
     assert record is not None
     progress = record.progress
-    metrics = {} if isinstance(recipe, TuneRecipe) else manifest.metrics
+    metrics = manifest.metrics
+    if isinstance(recipe, TuneRecipe):
+        metrics = {name: metrics[name] for name in ("terms", "pairs", "rejected_pairs")}
     note = describe(progress)
+    if metrics.get("pairs"):
+        note += "; {pairs:,.0f} pairs, {rejected_pairs:,.0f} rows rejected".format(**metrics)
     if "perplexity" in metrics:
         note += "; held-out perplexity {perplexity:,.0f}, unigram {perplexity_unigram:,.0f}".format(
             **metrics

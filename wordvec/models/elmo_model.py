@@ -17,7 +17,7 @@ from wordvec.elmo.encoder import Encoder, read_network
 from wordvec.elmo.scalar_mix import ScalarMix
 from wordvec.errors import UserError
 from wordvec.models.embedder import Embedder, window_sums
-from wordvec.models.pooling import CENTRING, Pooling
+from wordvec.models.pooling import CENTRING, UNKNOWN, Pooling, read_pooling
 from wordvec.storage.model_folder import ModelFolder
 
 _PUNCTUATION_WEIGHT = 1e-3  # next to nothing, but with --unit token it gets its row
@@ -29,15 +29,13 @@ _WEIGHTED_WORDS = 100_000  # rarer ones have full weight anyway
 class ElmoModel(Embedder):
     """`model.layers(sentences)` and `model.encode(texts)`."""
 
-    reads_sentences = True
+    has_context = True
 
     def __init__(self, model: ModelFolder, device: str = "cpu") -> None:
         self.encoder = Encoder(read_network(model), device)
-        shape, no_words = self.encoder.shape, Vocabulary.empty()
-        stored = Pooling.read(model) if model.has("pooling") else None
-        super().__init__(
-            model, stored or Pooling.plain(no_words, shape.layers + 1, 2 * shape.projection)
-        )
+        shape = self.encoder.shape
+        plain = Pooling.plain(Vocabulary.empty(), shape.layers + 1, 2 * shape.projection)
+        super().__init__(model, *(read_pooling(model) if model.has("pooling") else (plain, None)))
 
     def layers(self, sentences: Sequence[Sequence[str]]) -> list[np.ndarray]:
         """For each list of tokens, float32 (L + 1, tokens, 2 * projection)."""
@@ -66,7 +64,8 @@ class ElmoModel(Embedder):
         if weights.shape != self.pooling.mix.shape:
             raise UserError(f"the mix needs a weight for each of {len(self.pooling.mix)} layers.")
         model = copy.copy(self)
-        model.pooling = replace(self.pooling, mix=weights, projection=None, table=None)
+        model.pooling = replace(self.pooling, mix=weights, projection=None)
+        model.table = None
         return model
 
     def with_layer(self, layer: int) -> Self:
@@ -88,21 +87,21 @@ class ElmoModel(Embedder):
             mass += weights.sum()
         return replace(pooling, centre=total * np.float32(CENTRING / mass))
 
-    def _sums(self, types: list[str], windows: Windows) -> np.ndarray:
+    def _knows_words(self, types: Sequence[str]) -> np.ndarray:
+        """An imported model has no list of words, and reads any."""
+        rows = self.pooling.look_up(types, _PUNCTUATION_WEIGHT)[0]
+        return rows >= (0 if len(self.pooling.words) else UNKNOWN)
+
+    def contexts(self, types: list[str], windows: Windows) -> np.ndarray:
         pooling, device = self.pooling, self.encoder.device
-        rows, weights = pooling.look_up(types, _PUNCTUATION_WEIGHT)
+        weights = pooling.look_up(types, _PUNCTUATION_WEIGHT)[1]
         owners = torch.tensor(np.repeat(np.arange(len(windows)), windows.lengths), device=device)
         mix = torch.tensor(pooling.mix, device=device)
         token_weights = torch.tensor(weights[windows.tokens], device=device)
-        sums = torch.zeros(2, len(windows), self.dim // 2, device=device)
+        sums = torch.zeros(2, len(windows), self.encoder.shape.projection, device=device)
         for tokens, vectors in self.encoder.stretches(types, windows.sentences()):
             mixed = torch.tensordot(mix, vectors, dims=1) * token_weights[tokens][..., None]
             for direction in range(2):
                 sums[direction].index_add_(0, owners[tokens[direction]], mixed[direction])
         total_weights = window_sums(windows, weights[:, None])[:, 0]
-        result = pooling.project(torch.cat([*sums], 1).cpu().numpy(), total_weights)
-        if pooling.table is not None:
-            result += window_sums(
-                windows, pooling.table[rows.clip(0)] * (weights * (rows >= 0))[:, None]
-            )
-        return result
+        return pooling.project(torch.cat([*sums], 1).cpu().numpy(), total_weights)

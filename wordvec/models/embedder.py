@@ -1,8 +1,11 @@
 """What every loaded model can do: turn texts into vectors."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,12 +15,21 @@ from wordvec.cbow.vectors import unit_length
 from wordvec.corpus.corpus import Corpus
 from wordvec.corpus.windows import Windows
 from wordvec.models.pooling import ROLES, Pooling
+from wordvec.models.term_runs import TermRuns
+from wordvec.models.term_table import TermTable, find_rows
 from wordvec.models.units import Units, batches
 from wordvec.storage.files import key_of
 from wordvec.storage.model_folder import ModelFolder, ModelManifest
 from wordvec.storage.output import writing
 from wordvec.storage.paths import locate
+from wordvec.text.terms import TERM_KEYS
 from wordvec.text.tokenizer import Tokenizer
+
+Role = Literal["query", "document", "token"]
+"""What a text is to a search. A token is stored like a document, but gets no padding."""
+
+_ENCODED_CHARACTERS = 1 << 20
+_MOST_THREADS = 4
 
 
 def window_sums(windows: Windows, type_vectors: np.ndarray) -> np.ndarray:
@@ -30,40 +42,91 @@ def window_sums(windows: Windows, type_vectors: np.ndarray) -> np.ndarray:
 
 
 class Embedder(ABC):
-    reads_sentences: bool
+    has_context: bool
+    """Whether a token's `layers` depend on the tokens around it."""
     batch_characters = 1 << 20
 
-    def __init__(self, model: ModelFolder, pooling: Pooling) -> None:
-        self.model, self.pooling = model, pooling
+    def __init__(self, model: ModelFolder, pooling: Pooling, table: TermTable | None) -> None:
+        self.model, self.pooling, self.table = model, pooling, table
         self.tokenizer = Tokenizer(model.manifest.tokenizer)
 
     @property
     def dim(self) -> int:
         """The length of the vectors that `encode` gives."""
-        return self.pooling.centre.shape[1]
+        return self.table.dim if self.table else self.pooling.centre.shape[1]
+
+    @property
+    def reads_sentences(self) -> bool:
+        """Whether its vectors for texts depend on where their sentences end."""
+        return self.has_context and bool(self.pooling.mix.any())
 
     def tokenize(self, text: str) -> list[str]:
         return self.tokenizer.split(text)
 
     def encode(self, texts: Iterable[str]) -> np.ndarray:
-        """float32 (texts, dim), of unit length. A text with nothing to embed gives zeros."""
+        """Queries as float32 (texts, dim), of unit length; zeros where one has no word."""
+        return self._encode(texts, "query")
+
+    def encode_documents(self, texts: Iterable[str]) -> np.ndarray:
+        """The vectors that `embed` writes, in the same space as those of `encode`."""
+        return self._encode(texts, "document")
+
+    def _encode(self, texts: Iterable[str], role: Role) -> np.ndarray:
         if isinstance(texts, str):
             raise TypeError("encode takes a list of texts; for one text, use encode([text])[0]")
         texts = list(texts)
         vectors = np.empty((len(texts), self.dim), np.float32)
-        for batch in batches(texts, self.batch_characters):
-            units = Units.cut(
-                texts[batch], self.tokenizer, "document", sentences=self.reads_sentences
-            )
-            vectors[batch] = self.embed(units)
+
+        def encode_batch(batch: slice) -> None:
+            units = self.units_of(texts[batch])
+            vectors[batch] = self.embed(units, self.terms_of(units), role)
+
+        cuts = list(batches(texts, _ENCODED_CHARACTERS))
+        if len(cuts) == 1 or self.reads_sentences:  # torch has its own threads
+            for batch in cuts:
+                encode_batch(batch)
+        else:
+            with ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as threads:
+                list(threads.map(encode_batch, cuts))
         return vectors
 
-    def embed(self, units: Units) -> np.ndarray:
-        return unit_length(self._sums(units.tokens.types, units.windows))
+    def units_of(self, texts: Sequence[str]) -> Units:
+        """Each text as one unit."""
+        return Units.cut(texts, self.tokenizer, "document", sentences=self.reads_sentences)
+
+    def terms_of(self, units: Units) -> TermRuns:
+        return TermRuns.of(units.tokens.types, units.windows, self.model.manifest.terms)
+
+    def embed(self, units: Units, terms: TermRuns, role: Role) -> np.ndarray:
+        """The sum of `term_table.py` and the context of `pooling.py`, scaled to unit length."""
+        table, types = self.table, units.tokens.types
+        if table is None:
+            return unit_length(self.contexts(types, units.windows))
+        vectors = table.sums(terms, are_queries=role == "query")
+        if self.pooling.mix.any():
+            contexts = self.contexts(types, units.windows)
+            if table.context_share:
+                lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+                contexts = unit_length(contexts) * (np.float32(table.context_share) * lengths)
+            vectors += contexts
+        if role == "document" and table.padding:
+            vectors[terms.runs.lengths > 0, -1] = table.padding
+        return unit_length(vectors)
+
+    def knows(self, types: Sequence[str]) -> np.ndarray:
+        """For each type, whether the model has learned anything about it or its parts."""
+        if self.table is None or self.model.manifest.terms == "words":
+            return self._knows_words(types)
+        keys, counts = TERM_KEYS["stems"].of(types)
+        owners = np.repeat(np.arange(len(types)), counts)
+        return np.bincount(owners[find_rows(self.table.keys, keys) >= 0], minlength=len(types)) > 0
 
     @abstractmethod
-    def _sums(self, types: list[str], windows: Windows) -> np.ndarray:
-        """Each window's vector before it is scaled; see `pooling.py`."""
+    def _knows_words(self, types: Sequence[str]) -> np.ndarray: ...
+
+    @abstractmethod
+    def contexts(self, types: list[str], windows: Windows) -> np.ndarray:
+        """Each window's context vector; see `pooling.py`."""
 
     @abstractmethod
     def layers(self, sentences: Sequence[Sequence[str]]) -> list[np.ndarray]:
@@ -83,9 +146,13 @@ class Embedder(ABC):
         turned: str | bool = False
         if pooling.projection is not None:
             turned = xxh3_64_hexdigest(pooling.projection.tobytes())
-        key = key_of(self.model.manifest.id, pooling.mix.tolist(), turned, pooling.table is None)
+        key = key_of(self.model.manifest.id, pooling.mix.tolist(), turned, self.table is None)
         files = self.model.share_files(folder, without=ROLES) | pooling.write(folder, key)
-        manifest = self.model.manifest.model_copy(update={"inputs": key, "files": files})
+        if self.table:
+            files |= self.table.write(folder, key)
+        table_dim = self.table.dim if self.table else None
+        changes = {"inputs": key, "files": files, "table_dim": table_dim}
+        manifest = self.model.manifest.model_copy(update=changes)
         return ModelFolder(folder, manifest).identified()
 
     def save(self, path: str | Path) -> None:

@@ -30,7 +30,8 @@ def open_embedder(model: ModelFolder, device: Device = "cpu") -> "CbowModel | El
 
 
 def finish(model: ModelFolder, corpus: Corpus | None = None, device: Device = "cpu") -> ModelFolder:
-    """Add the pooling statistics, if the model has none yet, and its id."""
+    """Give a new model its search terms, its pooling statistics if it has none yet, and its id."""
+    model = ModelFolder(model.folder, model.manifest.model_copy(update={"terms": "stems"}))
     if model.has("pooling"):
         return model.identified()
     embedder = open_embedder(model, device)

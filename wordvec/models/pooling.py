@@ -1,11 +1,11 @@
-"""How token vectors become one vector for a text. It is stored in the model.
+"""How token vectors become the context vector of a text. It is stored in the model.
 
-    vector = unit length of  sum over tokens t of  weight(t) * (context(t) + table[word of t])
+    context(text) = sum over tokens t of  weight(t) * context(t)
     context(t) = (sum over layers l of  mix[l] * (layer l of t - centre[l])) @ projection
 
-A word's weight falls with its frequency, and the centre is the component that all texts share.
-`table` and `projection` exist once a model is tuned. A CBOW word has one context, so tuning folds
-it into the table, and `context` then serves only words that the table lacks.
+A word's weight falls with its frequency, and the centre is the component that all texts share. This
+is all that an untuned model has. A tuned one adds its `TermTable`; CBOW then needs no context, and
+its mix is 0.
 """
 
 from collections.abc import Sequence
@@ -16,12 +16,15 @@ from pathlib import Path
 import numpy as np
 
 from wordvec.corpus.vocabulary import Vocabulary
+from wordvec.models import term_table
+from wordvec.models.term_table import TermTable
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.storage.tensors import write_tensors
 from wordvec.text.memo import Memo
+from wordvec.text.terms import word_keys
 from wordvec.text.tokenizer import fold
 
-ROLES = ("pooling", "pooled")
+ROLES = ("pooling", "pooled", term_table.ROLE)
 UNKNOWN, PUNCTUATION = -1, -2
 CENTRING = 0.999  # not all of it, or the vector of a corpus's only document would vanish
 
@@ -44,18 +47,15 @@ class Pooling:
     weights: np.ndarray  # (words,)
     centre: np.ndarray  # (layers, dim)
     mix: np.ndarray  # (layers,)
-    projection: np.ndarray | None = None  # (dim, dim)
-    table: np.ndarray | None = None  # (words, dim)
+    projection: np.ndarray | None = None  # (dim, the model's dim)
+    unseen_length: np.ndarray | None = None  # ()
+    """Of the random vector of a word that CBOW lacks. Releases before 0.3 gave it none."""
 
     @classmethod
     def plain(cls, words: Vocabulary, layers: int, dim: int) -> "Pooling":
         """Frequency weights and equal layers, not yet centred."""
         mix = np.full(layers, 1 / layers, np.float32)
         return cls(words, frequency_weights(words.counts), np.zeros((layers, dim), np.float32), mix)
-
-    @classmethod
-    def read(cls, model: ModelFolder) -> "Pooling":
-        return cls(Vocabulary.of_model(model, "pooled"), **model.tensors("pooling"))
 
     def write(self, folder: Path, key: str) -> dict[str, str]:
         """Returns the files' entries for the model's manifest."""
@@ -85,3 +85,17 @@ class Pooling:
         centred = np.outer(total_weights, -(self.mix @ self.centre))
         centred += mixed
         return centred if self.projection is None else centred @ self.projection
+
+
+def read_pooling(model: ModelFolder) -> tuple[Pooling, TermTable | None]:
+    """With the model's table, if it is tuned."""
+    tensors = model.tensors("pooling")
+    word_rows = tensors.pop("table", None)
+    pooling = Pooling(Vocabulary.of_model(model, "pooled"), **tensors)
+    if model.has(term_table.ROLE):
+        return pooling, TermTable.read(model)
+    if word_rows is None:
+        return pooling, None
+    keys = word_keys(pooling.words.words)  # releases before 0.3 stored a row for each word
+    order = np.argsort(keys)
+    return pooling, TermTable(keys[order], word_rows[order] * pooling.weights[order, None])

@@ -20,10 +20,20 @@ CHAMPION = "champion"
 _MODEL_ID, _GATED = "wordvec.model_id", "wordvec.gated"
 _URI = re.compile(r"models:/(?P<name>[^/@]+)(@(?P<alias>[\w-]+)|/(?P<version>\d+|latest))")
 _PACKAGE = Path(__file__).parents[1]
-_TO_ENCODE = ("mlflow", "filelock", "numpy", "pyarrow", "pydantic", "rjieba", "safetensors")
+_TO_ENCODE = (
+    "mlflow",
+    "filelock",
+    "numpy",
+    "pyarrow",
+    "pydantic",
+    "safetensors",
+    "scipy",
+    "xxhash",
+)
+_TO_CUT_TEXT = ("opencc", "pystemmer", "rjieba")
 _LIBRARIES = {
-    "cbow": (*_TO_ENCODE, "scipy", "xxhash"),
-    "elmo": (*_TO_ENCODE, "scipy", "xxhash", "numba", "torch"),
+    "cbow": (*_TO_ENCODE, *_TO_CUT_TEXT),
+    "elmo": (*_TO_ENCODE, *_TO_CUT_TEXT, "numba", "torch"),
 }
 
 

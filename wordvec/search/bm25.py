@@ -1,34 +1,53 @@
-"""BM25 of a query's terms in every row."""
+"""BM25 of a query's terms in every row, in Lucene's form.
 
-from collections.abc import Sequence
+With stems, three things are added that each help on nearly every collection tried: a row's first
+terms count more, two neighbouring terms of the query count again where they are neighbours in the
+row, and stop words count less.
+"""
+
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from wordvec.collection.collection import Collection
-from wordvec.corpus.windows import from_binary
-from wordvec.text.terms import TERM, term_hashes
+from wordvec.models.term_runs import lead_counts, rarity
+from wordvec.search.postings import Occurrences, Postings
+from wordvec.storage.token_rules import TermKind
+from wordvec.text.terms import STOP_WEIGHT, is_in_phrases, stop_keys, stored_half
 
 K1, B = 1.5, 0.75
 """BM25's usual constants."""
 
 
-def bm25_scores(collection: Collection, query_tokens: Sequence[str]) -> np.ndarray:
-    """Lucene's form, from the rows' stored words."""
-    hashes = term_hashes(query_tokens)
-    wanted, repeats = np.unique(hashes[hashes > 0], return_counts=True)
-    lengths, matches, first_row = [], [], 0
-    for column in collection.terms():
-        terms, bounds = from_binary(column, TERM)
-        at = np.flatnonzero(np.isin(terms, wanted))
-        rows = first_row + np.searchsorted(bounds, at, "right") - 1
-        pairs = rows * len(wanted) + np.searchsorted(wanted, terms[at])
-        matches.append(np.unique(pairs, return_counts=True))
-        lengths.append(np.diff(bounds).astype(np.float32))
-        first_row += len(column)
-    length = np.concatenate(lengths)
-    pairs, frequency = map(np.concatenate, zip(*matches, strict=True))
-    row, term = np.divmod(pairs, max(1, len(wanted)))
-    with_term = np.bincount(term, minlength=len(wanted))
-    rarity = repeats * np.log1p((len(length) - with_term + 0.5) / (with_term + 0.5))
-    saturation = frequency / (frequency + K1 * (1 - B + B * length[row] / length.mean()))
-    return np.bincount(row, rarity[term] * saturation, len(length)).astype(np.float32)
+class _Weights(NamedTuple):
+    lead: float
+    phrase: float
+    stop_word: float
+
+
+_WEIGHTS = {"words": _Weights(0, 0, 1), "stems": _Weights(3, 0.25, STOP_WEIGHT)}
+
+
+def bm25_scores(postings: Postings, query: np.ndarray, kind: TermKind) -> np.ndarray:
+    """`query` holds stored terms, in their order."""
+    weights, lengths = _WEIGHTS[kind], postings.lengths
+    scores = np.zeros(len(lengths), np.float32)
+    mean_length = lengths.mean()
+
+    def add(found: Occurrences, weight: float) -> None:
+        if not len(found.rows):
+            return
+        firsts = np.flatnonzero(np.diff(found.rows, prepend=-1))
+        rows = found.rows[firsts]
+        counts = np.add.reduceat(lead_counts(found.positions, weights.lead), firsts)
+        saturation = counts / (counts + K1 * (1 - B + B * lengths[rows] / mean_length))
+        scores[rows] += weight * rarity(np.array(len(rows)), len(lengths)) * saturation
+
+    terms, repeats = np.unique(query, return_counts=True)
+    stop_terms = set(stored_half(stop_keys()).tolist())
+    for term, count in zip(terms, repeats.tolist(), strict=True):
+        add(postings.of(term), count * (weights.stop_word if int(term) in stop_terms else 1))
+    if weights.phrase:
+        for first, second in pairwise(query[is_in_phrases(query)]):
+            add(postings.of_phrase(first, second), weights.phrase)
+    return scores

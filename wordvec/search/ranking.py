@@ -1,35 +1,113 @@
-"""Exact search that streams over a collection, by cosine alone or fused with BM25."""
+"""Exact search over all rows, by cosine alone or fused with BM25."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from wordvec.collection.collection import Collection
-from wordvec.errors import UserError
+from wordvec.corpus.windows import offsets_of
 from wordvec.models.embedder import Embedder
 from wordvec.search.bm25 import bm25_scores
-from wordvec.search.cosine import cosines
-from wordvec.search.fusion import fuse
+from wordvec.search.fusion import SMOOTHED_ROWS, fuse, smoothed
 from wordvec.search.hits import Hit, read_rows
+from wordvec.search.postings import Postings
+from wordvec.search.rows import Rows, StoredRows
 from wordvec.search.settings import SearchSettings
+from wordvec.search.typos import respellings
+from wordvec.text.terms import TERM_KEYS, stored_half
+
+NO_MATCH = -np.inf
+"""The score of a row that is no hit."""
+
+
+class Query(NamedTuple):
+    text: str
+    """With its typos mended."""
+    terms: np.ndarray
+    is_understood: bool
+    """Whether the model knows any of its words. If not, only rows that hold one can match."""
 
 
 def best_first(scores: np.ndarray, top: int) -> np.ndarray:
     best = np.sort(np.argpartition(-scores, min(top, len(scores)) - 1)[:top])
+    best = best[scores[best] > NO_MATCH]
     return best[np.argsort(-scores[best], kind="stable")]
+
+
+class Ranker:
+    """Scores rows for some queries. It reads the rows' terms once for all of them."""
+
+    def __init__(self, rows: Rows, embedder: Embedder, texts: Sequence[str]) -> None:
+        self._rows, self._embedder = rows, embedder
+        self._kind = embedder.model.manifest.terms
+        types = embedder.tokenizer.tokenize(texts).types
+        unknown = [t for t, known in zip(types, embedder.knows(types), strict=True) if not known]
+        choices = {word: respellings(word) for word in unknown}
+        spellings = [*types, *(other for others in choices.values() for other in others)]
+        self._postings = Postings(rows.terms(), stored_half(TERM_KEYS[self._kind].of(spellings)[0]))
+        self._mended = {
+            word: better
+            for word, others in choices.items()
+            if others and (better := self._likeliest(word, others))
+        }
+        self.queries = list(map(self._query, texts))
+        self._vectors = embedder.encode(query.text for query in self.queries)
+
+    def _likeliest(self, word: str, others: list[str]) -> str | None:
+        """For a word that no row holds, the respelling that the rows hold most often."""
+        keys, counts = TERM_KEYS[self._kind].of([word, *others])
+        occurrences = self._postings.counts(stored_half(keys[offsets_of(counts)[:-1]]))
+        if occurrences[0] or not occurrences.any():
+            return None
+        best = [o for o, n in zip(others, occurrences[1:], strict=True) if n == occurrences.max()]
+        return best[int(self._embedder.pooling.look_up(best, 0)[0].argmax())]  # a real spelling
+
+    def _query(self, text: str) -> Query:
+        embedder = self._embedder
+        tokens = embedder.tokenizer.tokenize([text])
+        for id_, start, end in reversed(
+            [*zip(tokens.ids, tokens.starts, tokens.ends, strict=True)]
+        ):
+            if better := self._mended.get(tokens.types[id_]):
+                text = text[:start] + better + text[end:]
+        units = embedder.units_of([text])
+        is_understood = bool(embedder.knows(units.tokens.types).any())
+        return Query(text, embedder.terms_of(units).stored().tokens, is_understood)
+
+    def scores(self, number: int, *, hybrid: bool) -> np.ndarray:
+        """Of every row, for the query with that number."""
+        query, table = self.queries[number], self._embedder.table
+        scores = self._rows.cosines(self._vectors[number])
+        if query.is_understood and not hybrid:
+            return scores
+        bm25 = bm25_scores(self._postings, query.terms, self._kind)
+        cosine_weight = table.cosine_weight if table else 0
+        if hybrid:
+            scores = fuse(scores, bm25, cosine_weight)
+        if not query.is_understood:
+            return np.where(bm25 > 0, scores, NO_MATCH)
+        if cosine_weight and len(scores) > 4 * SMOOTHED_ROWS:  # few rows have no true neighbours
+            best = best_first(scores, SMOOTHED_ROWS)
+            scores[best] = smoothed(scores[best], self._rows.vectors(best))
+        return scores
+
+
+class Found(NamedTuple):
+    hits: list[Hit]
+    query: str
+    """What was searched for: the query with its typos mended."""
 
 
 def search(
     collection: Collection, embedder: Embedder, query: str, settings: SearchSettings
-) -> list[Hit]:
+) -> Found:
     """The best rows. Memory holds one row group and a few numbers for each row."""
     if not collection.manifest.counts.rows:
-        return []
-    vector = embedder.encode([query])[0]
-    scores = cosines(collection, vector)
-    bm25 = bm25_scores(collection, embedder.tokenize(query)) if settings.hybrid else None
-    if not vector.any() and (bm25 is None or not bm25.any()):
-        raise UserError(f"the query {query!r} has no word that the model knows.")
-    if bm25 is not None:
-        scores = fuse(scores, bm25)
+        return Found([], query)
+    ranker = Ranker(StoredRows(collection), embedder, [query])
+    scores = ranker.scores(0, hybrid=settings.hybrid)
     best = best_first(scores, settings.top)
     rows = read_rows(collection, best)
-    return [Hit(rows[row].pop("id"), float(scores[row]), rows[row]) for row in best.tolist()]
+    hits = [Hit(rows[row].pop("id"), float(scores[row]), rows[row]) for row in best.tolist()]
+    return Found(hits, ranker.queries[0].text)

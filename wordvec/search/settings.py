@@ -11,5 +11,5 @@ class TopSettings(Settings):
 
 
 class SearchSettings(TopSettings):
-    hybrid: bool = False
+    hybrid: bool = True
     """Fuse the cosines with BM25."""

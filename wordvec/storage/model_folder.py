@@ -14,7 +14,7 @@ from wordvec.storage.names import Key, Name
 from wordvec.storage.paths import locate
 from wordvec.storage.progress import Progress
 from wordvec.storage.tensors import Tensors, read_tensors
-from wordvec.storage.token_rules import TokenRules
+from wordvec.storage.token_rules import TermKind, TokenRules
 
 Kind = Literal["cbow", "elmo"]
 
@@ -28,14 +28,17 @@ class Training(Record):
 
 class ModelManifest(Manifest):
     NOUN = "model"
-    VERSION = 1
+    VERSION = 2
 
     kind: Kind
     id: Key = ""
     """A hash of the files and the tokenizer. Models with one id give the same vectors."""
     tokenizer: TokenRules = TokenRules()
+    terms: TermKind = "words"
     architecture: dict[str, Any]
     """What it takes to build the model before its weights are read."""
+    table_dim: int | None = None
+    """The length of a tuned model's vectors for texts, where that is not the network's own."""
     files: dict[str, Name]
     training: Training | None = None
     tuning: Training | None = None
@@ -69,6 +72,8 @@ class ModelFolder:
         manifest = self.manifest
         content = content_key(*map(self.path, sorted(manifest.files)))
         id_ = key_of(content, manifest.tokenizer, manifest.architecture)
+        if manifest.terms != "words":  # ids from before there was a choice stay as they are
+            id_ = key_of(id_, manifest.terms)
         return ModelFolder(self.folder, manifest.model_copy(update={"id": id_}))
 
     def share_files(self, folder: Path, without: Collection[str] = ()) -> dict[str, str]:
@@ -93,7 +98,9 @@ class ModelFolder:
             )
 
     def require_tokenizer(self, tokenizer: TokenRules) -> None:
-        if self.manifest.tokenizer != tokenizer:
+        """Its version may differ: both give nearly the same words."""
+        own = self.manifest.tokenizer
+        if (own.kind, own.user_words) != (tokenizer.kind, tokenizer.user_words):
             raise UserError(
                 f"the corpus was prepared with another --tokenizer or --user-dictionary than the "
                 f"model in {self.folder}; prepare it with the model's."

@@ -1,15 +1,24 @@
 """What a corpus and a model store of their tokenizer. The same rules give the same tokens."""
 
-from typing import Literal
+from typing import Final, Literal
+
+from pydantic import Field
 
 from wordvec.storage.manifest import Record
 
 TokenizerKind = Literal["auto", "whitespace", "characters"]
+TermKind = Literal["words", "stems"]
+"""What a model's search terms are. Releases before 0.3 had only whole words."""
 
 UserWords = tuple[tuple[str, int | None], ...]
 """Words, each with its frequency if the user gave one."""
 
 
+LATEST_TOKENS: Final = 2
+
+
 class TokenRules(Record):
     kind: TokenizerKind = "auto"
     user_words: UserWords = ()
+    version: Literal[1, 2] = Field(1, exclude_if=lambda version: version == 1)
+    """Version 2 keeps names such as `C++` whole, and segments Chinese however it is written."""

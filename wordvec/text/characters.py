@@ -1,6 +1,9 @@
 """The class of each code point, as bit flags, looked up for whole arrays at once."""
 
 import unicodedata
+from collections.abc import Callable
+from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -25,8 +28,26 @@ _HAN_RANGES = (
 )
 _SKIN_TONES = range(0x1F3FB, 0x1F400)
 
-# Filled as code points turn up: classing all of Unicode would delay every start.
-_table = np.zeros(0x110000, np.uint8)
+# PDF files often hold these radicals in place of the characters. NFKC maps only the Kangxi ones.
+RADICALS = str.maketrans(
+    "⺠⻁⻄⻅⻆⻉⻋⻑⻓⻔⻘⻙⻚⻛⻜⻝⻢⻣⻤⻥⻦⻧⻨⻩⻪⻬⻮⻰⻳",
+    "民虎西见角贝车長长门青韦页风飞食马骨鬼鱼鸟卤麦黄黾齐齿龙龟",
+)
+
+
+class CodeTable:
+    """A number above 0 for each code point. It is filled as they turn up, to keep starts quick."""
+
+    def __init__(self, number_of: Callable[[str], int], dtype: type[np.integer]) -> None:
+        self._number_of, self._table = number_of, np.zeros(0x110000, dtype)
+
+    def __call__(self, codes: np.ndarray) -> np.ndarray:
+        numbers = self._table.take(codes)
+        if numbers.all():
+            return numbers
+        for code in set(codes[numbers == 0].tolist()):
+            self._table[code] = self._number_of(chr(code))
+        return self._table.take(codes)
 
 
 def is_han(character: str) -> bool:
@@ -53,10 +74,32 @@ def code_points(text: str) -> np.ndarray:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
 
 
-def classes_of(codes: np.ndarray) -> np.ndarray:
-    classes = _table.take(codes)
-    if classes.all():
-        return classes
-    for code in np.unique(codes[classes == 0]).tolist():
-        _table[code] = _class_of(chr(code))
-    return _table.take(codes)
+def text_of(codes: np.ndarray) -> str:
+    return codes.tobytes().decode("utf-32-le", "surrogatepass")
+
+
+@cache
+def _simplifier() -> Any:
+    from opencc import OpenCC
+
+    return OpenCC("t2s")
+
+
+@cache
+def simplified(character: str) -> str:
+    """A traditional Chinese character in its simplified form; any other as it is."""
+    simple = _simplifier().convert(character) if is_han(character) else character
+    return simple if len(simple) == 1 else character
+
+
+def _plain_code(character: str) -> int:
+    plain = unicodedata.normalize("NFKC", character.translate(RADICALS))
+    if len(plain) != 1 or character == "，":  # that comma is never part of a number
+        plain = character
+    return ord(simplified(plain)) or ord(" ")
+
+
+classes_of = CodeTable(_class_of, np.uint8)
+
+plain_codes = CodeTable(_plain_code, np.uint32)
+"""The usual character in place of a full-width one, a radical or a traditional one."""

@@ -25,6 +25,9 @@ def sentence_ends(tokens: Tokens, texts: Sequence[str]) -> np.ndarray:
     """True at the last token of each sentence: after a stop, before an empty line, at the end."""
     roles = np.fromiter(map(_ROLES.get, tokens.types, repeat(0)), np.uint8, len(tokens.types))
     roles[classes_of(code_points("".join(map(itemgetter(0), tokens.types)))) == HAN] = _HAN
+    for at, type_ in enumerate(tokens.types):
+        if type_[-2:-1] == "." and type_[-1].isalpha():  # e.g and U.S
+            roles[at] = _ABBREVIATION
     role = roles[tokens.ids]
     gap = tokens.starts[1:] - tokens.ends[:-1]
     touching = gap == 0  # token i and token i + 1

@@ -2,10 +2,12 @@
 
 import math
 import time
-from typing import Protocol
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from wordvec.corpus.windows import Windows
 from wordvec.errors import UserError
 from wordvec.storage.progress import Progress
 from wordvec.storage.tensors import Tensors
@@ -23,7 +25,6 @@ _REPORT_SECONDS = 0.5
 class Learner(Protocol):
     """A model in training. Every worker makes the same calls in the same order."""
 
-    intake: Intake
     step_tokens: int
     round_tokens: int
     """The smallest and the largest share of a round that suit it."""
@@ -36,13 +37,36 @@ class Learner(Protocol):
     def restore(self, state: Tensors) -> None: ...
 
 
+class Reader(Learner, Protocol):
+    """A learner that is given the corpus's text, round by round."""
+
+    intake: Intake
+
+
+class Course(NamedTuple):
+    """The stream of tokens that a training goes through."""
+
+    tokens: int
+    epoch_tokens: int
+    read: Callable[[Iterable[tuple[int, int]]], Iterator[Windows]]
+    """For each range of positions, the windows that start in it."""
+
+
 def train(
-    learner: Learner, workspace: Workspace, settings: TrainSettings, group: Group
+    learner: Reader, workspace: Workspace, settings: TrainSettings, group: Group
 ) -> tuple[Tensors, Progress]:
-    """Train to the schedule's end, from the checkpoint if there is one. Returns the last state."""
+    """Some epochs of the corpus."""
     assert settings.epochs is not None
     stream = Stream(workspace.corpus, learner.intake, settings.seed)
-    total = settings.epochs * stream.epoch_tokens
+    course = Course(settings.epochs * stream.epoch_tokens, stream.epoch_tokens, stream.read)
+    return follow(course, learner, workspace, settings, group)
+
+
+def follow(
+    course: Course, learner: Learner, workspace: Workspace, settings: TrainSettings, group: Group
+) -> tuple[Tensors, Progress]:
+    """Train to the schedule's end, from the checkpoint if there is one. Returns the last state."""
+    total = course.tokens
     limit = 60 * (settings.max_minutes or math.inf)
     progress = _resume(learner, workspace)
     largest = min(
@@ -57,7 +81,7 @@ def train(
 
     meter, clock = Meter(progress), _Clock(progress.seconds, settings.checkpoint_minutes, group)
     round_seconds = 0.0
-    shares = stream.read(share(start, group.rank) for start in starts)
+    shares = course.read(share(start, group.rank) for start in starts)
     for start, windows in zip(starts, shares, strict=True):
         tokens = min(starts.step, total - start)
         end = min(1, max((start + tokens) / total, (progress.seconds + round_seconds) / limit))
@@ -74,7 +98,7 @@ def train(
         round_seconds = seconds - progress.seconds
         reached = {
             "tokens": stop,
-            "epochs": stop / stream.epoch_tokens,
+            "epochs": stop / course.epoch_tokens,
             "fraction": min(1, max(stop / total, seconds / limit)),
             "seconds": seconds,
         }

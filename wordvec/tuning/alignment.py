@@ -18,11 +18,15 @@ def align(new: Embedder, old: Embedder, corpus: Corpus) -> dict[str, float]:
     known = int((ours.any(1) & theirs.any(1)).sum())
     if new.dim != old.dim or not known:
         return {}
-    left, agreement, right = np.linalg.svd(ours.T.astype(np.float64) @ theirs)
-    rotation, pooling = (left @ right).astype(np.float32), new.pooling
-    new.pooling = replace(
-        pooling,
-        projection=rotation if pooling.projection is None else pooling.projection @ rotation,
-        table=None if pooling.table is None else pooling.table @ rotation,
-    )
+    width = new.table.width if new.table else new.dim  # the padding stays where it is
+    left, agreement, right = np.linalg.svd(ours[:, :width].T.astype(np.float64) @ theirs[:, :width])
+    rotation = np.eye(new.dim, dtype=np.float32)
+    rotation[:width, :width] = left @ right
+    pooling = new.pooling
+    if pooling.projection is None:
+        new.pooling = replace(pooling, projection=rotation[: pooling.centre.shape[1]])
+    else:
+        new.pooling = replace(pooling, projection=pooling.projection @ rotation)
+    if new.table:
+        new.table = replace(new.table, rows=new.table.rows @ rotation)
     return {"drift": float(1 - agreement.sum() / known)}

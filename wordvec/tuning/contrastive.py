@@ -1,215 +1,147 @@
-"""Tuning without labels: a short span cut from a document learns to find the rest of it."""
+"""Training the rows: each query of a batch learns to find its document among the batch's others.
+
+Without labels, a query is a short span of its document's terms: often its first ones, which stand
+in for a title. A user's pairs join the same batches, so the rest is not forgotten.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from scipy.sparse import csr_array, vstack
+from torch import Tensor
 from torch.nn import functional
 
-from wordvec.corpus.vocabulary import Lookup, Vocabulary
-from wordvec.corpus.windows import Windows, offsets_of, spread
-from wordvec.models.cbow_model import CbowModel
-from wordvec.models.elmo_model import ElmoModel
-from wordvec.models.embedder import Embedder
-from wordvec.models.pooling import Pooling, frequency_weights
-from wordvec.text.tokenizer import fold
+from wordvec.corpus.windows import Windows, join, offsets_of, spread
+from wordvec.elmo.products import product
+from wordvec.models.term_runs import count_terms, lead_counts, positions_in, summed_counts
+from wordvec.storage.tensors import Tensors
 from wordvec.training.group import Group
-from wordvec.training.order import Intake
+from wordvec.training.loop import Course
 from wordvec.training.rounds import Loss, Round
 from wordvec.training.rows import RowAdagrad, RowTable
-from wordvec.training.stepper import Stepper
+from wordvec.tuning.negatives import Negatives
+from wordvec.tuning.sample import LEAD, Terms
 from wordvec.tuning.settings import TuneSettings
+from wordvec.tuning.sparse import Sums
 
-_SPAN_TOKENS = (8, 24)
-_SPAN_STAYS = 0.4
-_STEM_LETTERS = 5
-# Adagrad moves every row alike, so these scales say how fast each part learns.
-_OWN_ROW, _LOG_WEIGHT, _FEATURE_SPREAD = 0.5, 0.1, 0.6
-_DENSE_RATE = 0.005  # Adam's for the mix and the projection, against Adagrad's for the table
-_SHORTEST_DOCUMENT = 4
-_ROUND_TOKENS_A_MINUTE = 1 << 16
-_FEATURE_VALUES = 1 << 27  # of one round's token vectors
+_SPAN_TERMS = (3, 16)
+_SPAN_LEADS = 0.3
+_SPAN_STAYS = 0.35  # in its document, or the model would unlearn exact matches
+_PADDING = 0.3  # of the documents' mean length
+_FEWEST_STEPS, _EPOCHS = 80, 2
+_PAIRS_SHARE, _PAIR_EPOCHS, _MOST_PAIR_STEPS = 0.25, 20, 600
 
 
-class Bags(NamedTuple):
-    """Bag `i` holds the tokens `bounds[i]:bounds[i + 1]`."""
+class Pairs(NamedTuple):
+    """Queries and their answers, as runs of rows."""
 
-    features: Tensor  # (rows, layers * dim), centred
-    feature_rows: Tensor  # (tokens,)
-    types: Tensor  # (tokens,)
-    bounds: Tensor
+    queries: Windows
+    answers: Windows
 
 
-class Pooler(nn.Module):
-    """The formula of `pooling.py`.
-
-    A word's entry is the sum of two rows: its own, and one that it shares with the words that
-    begin alike, which does the work of a stemmer. It ends with the log of a factor on its weight.
-    """
-
-    stems: Tensor
-
-    def __init__(self, words: list[str], mix: np.ndarray, dim: int, temperature: float) -> None:
-        super().__init__()
-        rows: dict[str, int] = {}
-        beginnings = (word[:_STEM_LETTERS] if word.isalpha() else word for word in words)
-        stems = [len(words) + rows.setdefault(beginning, len(rows)) for beginning in beginnings]
-        self.register_buffer("stems", torch.tensor(stems), persistent=False)
-        self.table = RowTable(torch.zeros(len(words) + len(rows), dim + 1))
-        self.mix = nn.Parameter(torch.tensor(mix))
-        self.projection = nn.Parameter(torch.eye(dim))
-        self._temperature = temperature
-
-    def forward(self, rows: Tensor, weights: Tensor, spans: Bags, rests: Bags) -> Tensor:
-        """`rows` and `weights` are each type's; the row of a type outside the table is -1."""
-        learned = self.entries(rows.clamp(min=0)) * (rows >= 0)[:, None]
-        weights = weights * (learned[:, -1] * _LOG_WEIGHT).exp()
-        table = learned[:, :-1].contiguous()
-        queries, documents = (self._pool(bags, weights, table) for bags in (spans, rests))
-        answers = torch.arange(len(queries), device=rows.device)
-        return functional.cross_entropy(
-            queries @ documents.T / self._temperature, answers, reduction="sum"
-        )
-
-    def entries(self, words: Tensor) -> Tensor:
-        return _OWN_ROW * self.table(words) + self.table(self.stems[words])
-
-    def _pool(self, bags: Bags, weights: Tensor, table: Tensor) -> Tensor:
-        def sums(matrix: Tensor, rows: Tensor) -> Tensor:
-            return functional.embedding_bag(
-                rows, matrix, bags.bounds[:-1], mode="sum", per_sample_weights=token_weights
-            )
-
-        token_weights = weights.index_select(0, bags.types)
-        layers = sums(bags.features, bags.feature_rows).unflatten(1, (len(self.mix), -1))
-        return functional.normalize(self.mix @ layers @ self.projection + sums(table, bags.types))
-
-
-class _RoundText(NamedTuple):
-    """A round's documents, looked up once for all its steps."""
-
-    types: list[str]
-    rows: np.ndarray
-    weights: np.ndarray
-    windows: Windows
-    features: Tensor
-    """A row for each type with CBOW, for each token with ELMo."""
-
-
-class ContrastiveLearner(Stepper):
-    module: Pooler
-
+class ContrastiveLearner:
     def __init__(
         self,
-        embedder: Embedder,
-        words: Vocabulary,
-        lookup: Lookup,
+        rows: Tensor,
+        terms: Terms,
+        documents: Windows,
+        pairs: Pairs | None,
         settings: TuneSettings,
-        corpus_tokens: int,
-        passes: int,
         group: Group,
     ) -> None:
         assert settings.learning_rate is not None
-        self._embedder, self._words, self._lookup = embedder, words, lookup
-        self._batch_documents, self._passes = settings.batch_documents, passes
-        self._weights = frequency_weights(words.counts)
-        self._contextual = isinstance(embedder, ElmoModel)
-        centre = embedder.pooling.centre
-        self._centre = torch.tensor(centre.ravel(), device=group.device)
-        # Features are scaled to one spread, so that one learning rate suits every model.
-        sample = embedder.layers([words.words[:2000:4]])[0]
-        self._scale = _FEATURE_SPREAD / max(1e-6, float((sample - centre[:, None]).std()))
-        pooler = Pooler(words.words, embedder.pooling.mix, embedder.dim, settings.temperature).to(
-            group.device
+        self._terms, self._documents, self._pairs = terms, documents, pairs
+        self._settings, self._group = settings, group
+        self._table = RowTable(rows)
+        self._optimizer = RowAdagrad(self._table, rate=settings.learning_rate, start=1e-12)
+        self._negatives = Negatives(documents, terms, settings.batch_documents, group.device)
+        self._batch_tokens = max(1, round(self._negatives.batch_size * documents.lengths.mean()))
+        self.step_tokens = self.round_tokens = max(1, self._batch_tokens // group.size)
+
+    def course(self) -> Course:
+        """Small collections are learned by heart if they are read for long, so this is short."""
+        batches = len(self._documents) / self._negatives.batch_size
+        steps = _FEWEST_STEPS + _EPOCHS * batches
+        if self._pairs:
+            passes = _PAIR_EPOCHS * len(self._pairs.queries) / self._pairs_in_a_batch()
+            steps = max(steps, min(passes, _MOST_PAIR_STEPS))
+        if self._settings.epochs:
+            steps = self._settings.epochs * batches
+        tokens = max(1, round(steps)) * self._batch_tokens
+        return Course(tokens, len(self._documents.tokens), lambda spans: (join([]) for _ in spans))
+
+    def _pairs_in_a_batch(self) -> int:
+        assert self._pairs
+        return max(
+            1, min(len(self._pairs.queries), int(_PAIRS_SHARE * self._settings.batch_documents))
         )
-        table = RowAdagrad(pooler.table, rate=settings.learning_rate, start=1e-6)
-        super().__init__(pooler, group, rate=settings.learning_rate * _DENSE_RATE, tables=[table])
-        self.intake = Intake("all", lookup.rows_in_shard, sentences=self._contextual)
-        # No round is longer than an epoch, so that a document never competes with itself.
-        most = _FEATURE_VALUES // centre.size if self._contextual else 1 << 20
-        if self._contextual and settings.max_minutes:  # encoding a round cannot be cut short
-            most = min(most, max(1 << 14, int(settings.max_minutes * _ROUND_TOKENS_A_MINUTE)))
-        self.step_tokens = self.round_tokens = max(1, min(most, corpus_tokens // group.size))
 
     def train(self, round_: Round) -> Loss:
-        text = self._look_up(round_.windows)
-        usable = np.flatnonzero(text.windows.lengths >= _SHORTEST_DOCUMENT)
-        documents_each = self.group.sum(len(usable))[0] / self.group.size
-        steps = max(1, round(documents_each / self._batch_documents))
-        choices: list[np.ndarray] = []
-        for _ in range(self._passes):
-            choices += np.array_split(round_.rng.permutation(usable), steps)
-        batches = (self._batch(text, chosen, round_.rng) for chosen in choices)
-        # The loss of later passes would show how well the round is memorised.
-        return self.take_steps(round_, batches, list(map(len, choices)), measured_steps=steps)
+        total, predictions = 0.0, 0
+        for step in round_.steps(round_.step_count(self.step_tokens)):
+            chosen = self._negatives.batch(self._table.weight, step.start, round_.rng)
+            queries, documents, names = self._examples(chosen, round_.rng)
+            loss = self._loss(queries, documents, names)
+            loss.backward()
+            self._optimizer.step(*self._table.take_gradient(self._group), 1 - step.start)
+            total += loss.item()
+            predictions += len(names)
+        return Loss(total, predictions)
 
-    def _look_up(self, rows: Windows) -> _RoundText:
-        types, positions, ids = self._lookup.resolve(rows.tokens)
-        is_word = np.array([fold(type_) is not None for type_ in types], bool)
-        weights = np.where(positions >= 0, self._weights[positions], is_word).astype(np.float32)
-        windows = rows.with_tokens(ids)
-        return _RoundText(types, positions, weights, windows, self._features(types, windows))
-
-    def _features(self, types: list[str], windows: Windows) -> Tensor:
-        if isinstance(self._embedder, ElmoModel):
-            layers = self._embedder.encoder.token_layers(types, windows.sentences())
-            return layers.transpose(0, 1).flatten(1).sub_(self._centre).mul_(self._scale)
-        vectors, known = map(
-            self._tensor, self._embedder.word_vectors([fold(t) or t for t in types])
+    def _examples(
+        self, chosen: np.ndarray, rng: np.random.Generator
+    ) -> tuple[csr_array, csr_array, np.ndarray]:
+        """The term counts of queries and of their documents, and a name for each document."""
+        whole, width = self._documents.take(chosen), len(self._terms)
+        lengths = whole.lengths
+        sizes = np.minimum(
+            rng.integers(*_SPAN_TERMS, len(whole), endpoint=True), (lengths + 1) // 2
         )
-        return (vectors - self._centre) * (known[:, None] * self._scale)
-
-    def _batch(
-        self, text: _RoundText, chosen: np.ndarray, rng: np.random.Generator
-    ) -> tuple[Tensor, Tensor, Bags, Bags]:
-        starts, lengths = text.windows.bounds[chosen], text.windows.lengths[chosen]
-        sizes = np.minimum(rng.integers(*_SPAN_TOKENS, len(chosen), endpoint=True), lengths // 2)
-        offsets = rng.integers(0, lengths - sizes + 1)
-        span = spread(starts + offsets, sizes)
-        # Often the span stays in its document, or the model would unlearn exact matches.
-        gaps = sizes * (rng.random(len(chosen)) >= _SPAN_STAYS)
-        runs = (
-            np.stack([starts, starts + offsets + gaps], 1),
-            np.stack([offsets, lengths - offsets - gaps], 1),
-        )
-        rest = spread(*(run.ravel() for run in runs))
-
-        ids = text.windows.tokens
-        used, types = np.unique(ids[np.concatenate([span, rest])], return_inverse=True)
-        span_bounds = offsets_of(sizes)
-        span_features, span_rows, rest_rows = text.features, ids[span], ids[rest]
-        if self._contextual:  # like a query, a span is read without its surroundings
-            distinct, local = np.unique(ids[span], return_inverse=True)
-            alone = Windows(local, span_bounds, np.zeros(len(span), bool))
-            span_features = self._features([text.types[i] for i in distinct], alone)
-            span_rows, rest_rows = np.arange(len(span)), rest
+        offsets = rng.integers(0, lengths - sizes + 1) * (rng.random(len(whole)) >= _SPAN_LEADS)
+        span = spread(whole.bounds[:-1] + offsets, sizes)
+        queries = count_terms(Windows(whole.tokens[span], offsets_of(sizes)), width)
+        values = lead_counts(positions_in(whole), LEAD)
+        values[span[np.repeat(rng.random(len(whole)) >= _SPAN_STAYS, sizes)]] = 0
+        documents = summed_counts(whole, values, width)
+        if self._pairs is None:
+            return queries, documents, self._names(whole)
+        some = rng.choice(len(self._pairs.queries), self._pairs_in_a_batch(), replace=False)
+        answers = self._pairs.answers.take(some)
         return (
-            self._tensor(text.rows[used]),
-            self._tensor(text.weights[used]),
-            Bags(span_features, *map(self._tensor, (span_rows, types[: len(span)], span_bounds))),
-            Bags(
-                text.features,
-                *map(self._tensor, (rest_rows, types[len(span) :], offsets_of(lengths - gaps))),
-            ),
+            vstack([queries, count_terms(self._pairs.queries.take(some), width)]),
+            vstack([documents, count_terms(answers, width, LEAD)]),
+            self._names(join([whole, answers])),
         )
 
-    def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.group.device)
+    def _names(self, documents: Windows) -> np.ndarray:
+        """The same for documents with the same terms. Those are not told apart."""
+        sums = np.add.reduceat(self._terms.keys[documents.tokens], documents.bounds[:-1])
+        return sums.view(np.int64)
 
-    def pooling(self) -> Pooling:
-        """What has been learned."""
-        with torch.no_grad():
-            entries = self.module.entries(torch.arange(len(self._words), device=self.group.device))
-        learned, mix, projection = (
-            t.detach().cpu().numpy() for t in (entries, self.module.mix, self.module.projection)
+    def _loss(self, queries: csr_array, documents: csr_array, names: np.ndarray) -> Tensor:
+        device, count = self._group.device, len(names)
+        matrix = self._terms.weighted(vstack([queries, documents], format="csr"))
+        is_used = np.bincount(matrix.indices, minlength=matrix.shape[1]) > 0
+        columns = np.cumsum(is_used, dtype=np.int32)[matrix.indices] - 1
+        used = torch.from_numpy(np.flatnonzero(is_used)).to(device)
+        compact = csr_array((matrix.data, columns, matrix.indptr), (2 * count, len(used)))
+        asked, answers = Sums.apply(compact, self._table(used)).split(count)
+
+        lengths = answers.norm(dim=1, keepdim=True)
+        padding = _PADDING * lengths.mean().item() + 1e-9
+        answers = answers / (lengths**2 + padding**2).sqrt()
+        scores = product(functional.normalize(asked) / self._settings.temperature, answers.T)
+        own_names = torch.from_numpy(names).to(device)
+        twins = (own_names[:, None] == own_names).fill_diagonal_(False)
+        return functional.cross_entropy(
+            scores.masked_fill(twins, -1e4), torch.arange(count, device=device), reduction="sum"
         )
-        centre, table = self._embedder.pooling.centre, learned[:, :-1].copy()
-        weights = self._weights * np.exp(learned[:, -1] * _LOG_WEIGHT)
-        pooling = Pooling(
-            self._words, weights, centre, mix, projection * np.float32(self._scale), table
-        )
-        if isinstance(self._embedder, CbowModel):
-            vectors, known = self._embedder.word_vectors(self._words.words)
-            table += pooling.project(vectors * mix, known.astype(np.float32))
-        return pooling
+
+    def state(self) -> Tensors:
+        tensors = {"rows": self._table.weight, "squares": self._optimizer.squares}
+        return {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
+
+    def restore(self, state: Tensors) -> None:
+        self._table.weight.copy_(torch.from_numpy(state["rows"]))
+        self._optimizer.squares.copy_(torch.from_numpy(state["squares"]))

@@ -1,23 +1,29 @@
 """`tune`, from a model and a corpus to a new model's files."""
 
-from typing import Any
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Self
 
 from wordvec.corpus.corpus import Corpus
-from wordvec.corpus.vocabulary import Vocabulary, count_vocabulary
-from wordvec.errors import TooSmallError
+from wordvec.corpus.vocabulary import Vocabulary
+from wordvec.errors import TooSmallError, UserError
 from wordvec.models.opening import open_embedder
 from wordvec.models.pooling import ROLES
+from wordvec.reading.documents import check_sources
+from wordvec.storage.files import content_key, key_of
 from wordvec.storage.model_folder import ModelFolder, ModelManifest
-from wordvec.training import loop
+from wordvec.storage.paths import local_path
+from wordvec.storage.tables import read_schema, write_table
+from wordvec.text.tokenizer import Tokenizer
 from wordvec.training.group import Group
 from wordvec.training.recipe import Recipe
-from wordvec.training.vocabulary import choose_vocabulary, default_min_count
+from wordvec.training.vocabulary import default_min_count
 from wordvec.training.workspace import Workspace
+from wordvec.tuning.pairs import pair_files, read_pairs
 from wordvec.tuning.settings import TuneSettings
 
-_WANTED_TOKENS = 15_000_000  # a small corpus is repeated until about this many have been read
 _FEWEST_DOCUMENTS = 16
-_PASSES = 8  # over each batch of text that ELMo has encoded, which is the slow part
 
 
 class TuneRecipe(Recipe[TuneSettings]):
@@ -30,39 +36,78 @@ class TuneRecipe(Recipe[TuneSettings]):
     @staticmethod
     def defaults(corpus: Corpus, settings: TuneSettings) -> dict[str, Any]:
         return {
-            "epochs": min(60, max(3, _WANTED_TOKENS // corpus.tokens())),
-            "learning_rate": 0.25,
+            "learning_rate": 0.035,
             "min_count": min(2, default_min_count(corpus.tokens())),
         }
+
+    @classmethod
+    def plan(
+        cls, corpus: Corpus, settings: TuneSettings, parent: ModelFolder | None = None
+    ) -> Self:
+        return super().plan(corpus, checked(settings), parent)
+
+    @cached_property
+    def key(self) -> str:
+        """Pairs and a teacher's folder count by their content, wherever they lie."""
+        settings, contents = self.settings, {}
+        if settings.pairs:
+            contents["pairs"] = content_key(*(f.path for f in pair_files(settings.pairs).files))
+        if settings.teacher and (folder := Path(settings.teacher)).is_dir():
+            contents["teacher"] = content_key(*sorted(filter(Path.is_file, folder.rglob("*"))))
+        assert self.parent
+        defining = settings.defining() | contents
+        return key_of(self.STAGE, self.corpus.fingerprint, self.parent.manifest.id, defining)
 
     def prepare(self, workspace: Workspace) -> None:
         if max(self.corpus.documents, self.corpus.tokens() // 1024) < _FEWEST_DOCUMENTS:
             raise TooSmallError(f"tuning needs at least {_FEWEST_DOCUMENTS} documents; add text.")
-        words = choose_vocabulary(count_vocabulary(self.corpus, "word"), self.settings, None)
-        workspace.write_vocabulary(Vocabulary(words.table.select(["word", "count"])), "word")
+        if self.settings.pairs:
+            pairs, unusable = read_pairs(self.settings.pairs, self.settings.seed)
+            counts = {"pairs": str(len(pairs)), "rejected_pairs": str(unusable)}
+            write_table(workspace.path("pairs", "parquet"), pairs.replace_schema_metadata(counts))
+        workspace.write_vocabulary(Vocabulary.empty(), "word")
 
     def train(self, workspace: Workspace, group: Group) -> ModelManifest | None:
-        import torch
+        from wordvec.tuning.fitting import fit
 
-        from wordvec.tuning.contrastive import ContrastiveLearner
-
-        parent, settings = self.parent, self.settings
-        assert parent and settings.epochs
-        torch.set_num_threads(group.threads)
-        torch.manual_seed(settings.seed)
+        parent = self.parent
+        assert parent
         embedder = open_embedder(parent, group.device)
-        embedder.pooling = embedder.fitted_pooling(self.corpus)
-        passes = min(_PASSES, settings.epochs) if embedder.reads_sentences else 1
-        words = Vocabulary.read(workspace.vocabulary_path)
-        learner = ContrastiveLearner(
-            embedder, words, workspace.lookup(), settings, self.corpus.tokens(), passes, group
-        )
-        reads = settings.model_copy(update={"epochs": round(settings.epochs / passes)})
-        _, progress = loop.train(learner, workspace, reads, group)
+        embedder.tokenizer = Tokenizer(self.corpus.manifest.tokenizer)
+        progress = fit(embedder, workspace, self.settings, group)
         if group.rank:
             return None
+        assert embedder.table
         files = parent.share_files(workspace.folder, without=ROLES)
-        files |= learner.pooling().write(workspace.folder, workspace.key)
-        return parent.manifest.model_copy(
-            update={"inputs": self.key, "files": files, "tuning": self.record(progress)}
-        )
+        files |= embedder.pooling.write(workspace.folder, workspace.key)
+        files |= embedder.table.write(workspace.folder, workspace.key)
+        counts = {"terms": len(embedder.table.keys), "pairs": 0, "rejected_pairs": 0}
+        if self.settings.pairs:
+            noted = read_schema(workspace.path("pairs", "parquet")).metadata
+            counts |= {name.decode(): int(count) for name, count in noted.items()}
+        changes = {
+            "inputs": workspace.key,
+            "files": files,
+            "tokenizer": self.corpus.manifest.tokenizer,
+            "table_dim": embedder.table.dim,
+            "tuning": self.record(progress),
+            "metrics": parent.manifest.metrics | counts,
+        }
+        return parent.manifest.model_copy(update=changes)
+
+
+def checked(settings: TuneSettings) -> TuneSettings:
+    """Refuse pairs or a teacher that cannot be used. A teacher's folder gets its absolute path."""
+    if settings.pairs:
+        inputs = pair_files(settings.pairs)
+        check_sources(inputs.files, inputs.reading, ["query"])
+    if not settings.teacher:
+        return settings
+    if find_spec("sentence_transformers") is None:
+        raise UserError("--teacher needs sentence-transformers: pip install 'wordvec[teacher]'.")
+    folder = local_path(settings.teacher)
+    if folder.is_dir():
+        return settings.model_copy(update={"teacher": str(folder)})
+    if settings.teacher.startswith((".", "/", "~")):
+        raise UserError(f"--teacher {settings.teacher}: no such folder.")
+    return settings

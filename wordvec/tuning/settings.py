@@ -6,7 +6,13 @@ from wordvec.training.settings import TrainSettings
 
 
 class TuneSettings(TrainSettings):
-    batch_documents: int = Field(256, ge=2)
-    """The documents that each span must tell apart in a step."""
-    temperature: float = Field(0.2, gt=0)
+    dim: int = Field(512, ge=8, le=4096)
+    """The length of the vectors for texts. Longer ones tell more rare terms apart."""
+    pairs: str | None = None
+    """A table with the columns `query` and `text`: queries and documents that answer them."""
+    teacher: str | None = None
+    """A sentence-transformers model to learn from, by name or folder. Needs `wordvec[teacher]`."""
+    batch_documents: int = Field(1024, ge=2)
+    """The documents that each query must tell apart in a step."""
+    temperature: float = Field(0.07, gt=0)
     """Cosines are divided by this; a lower one separates documents more sharply."""

@@ -32,12 +32,7 @@ def answer(steps: Steps) -> Answers:
     if collection and settings.queries:
         embedder = open_embedder(collection.model)
         for query in settings.queries:
-            try:
-                answers.searches[query] = search(collection, embedder, query, settings)
-            except DamagedError:
-                raise
-            except UserError as reason:
-                say(f"search: skipped: {reason}")
+            answers.searches[query] = search(collection, embedder, query, settings).hits
     model = steps.models.get("cbow")
     if model is None and collection:
         model = collection.model

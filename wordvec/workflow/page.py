@@ -79,7 +79,7 @@ def _telling_words(embedder: Embedder) -> list[str]:
 
 def _word_map(embedder: Embedder, words: list[str]) -> list[tuple[str, float, float]]:
     """The first two principal components; a word that would cover another is left out."""
-    if len(words) < 3 or embedder.dim < 2:
+    if len(words) < 3 or embedder.pooling.centre.shape[1] < 2:
         return []
     vectors = unit_length(embedder.word_vectors(words)[0])
     places = _scaled(np.linalg.svd(vectors - vectors.mean(0), full_matrices=False)[0][:, :2])
@@ -160,7 +160,7 @@ def render_page(steps: Steps, answers: Answers) -> str:
         contexts=_contexts(embedders[-1], steps.corpus, [*neighbours, *words])
         if steps.corpus
         else [],
-        contextual=embedders[-1].reads_sentences,
+        contextual=embedders[-1].has_context,
         searches=answers.searches,
         rejects=_rejects(steps),
         left_out=_left_out(steps),

@@ -15,6 +15,7 @@ from wordvec.registry.store import Store
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.storage.paths import locate
 from wordvec.text.tokenizer import rules_of
+from wordvec.tuning.recipe import checked
 from wordvec.workflow.settings import Workflow
 
 
@@ -45,6 +46,8 @@ class Plan:
         if embed:
             to_embed = Inputs.find(embed.input, workflow.read) if embed.input else inputs
             to_embed.read(lambda now: check_sources(now.files, now.reading, embed.extra_columns))
+        if workflow.tune:
+            checked(workflow.tune)
         capacity = Capacity.find()
         for settings in filter(None, (*workflow.trained.values(), workflow.tune, embed)):
             place(settings, capacity)

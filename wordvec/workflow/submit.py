@@ -17,7 +17,16 @@ from wordvec.storage.paths import local_path
 from wordvec.workflow.settings import Workflow
 
 _TESTS = ("analogy", "similarity", "retrieval", "tagging", "senses", "wic", "corpus")
-_PATH_KEYS = {"workdir", "input", "user_dictionary", "init_from", "word_vectors", "model", *_TESTS}
+_PATH_KEYS = {
+    "workdir",
+    "input",
+    "user_dictionary",
+    "init_from",
+    "word_vectors",
+    "model",
+    "pairs",
+    *_TESTS,
+}
 
 
 def _absolute(value: Any, key: str = "") -> Any:
@@ -27,6 +36,8 @@ def _absolute(value: Any, key: str = "") -> Any:
     if isinstance(value, list):
         return [_absolute(item, key) for item in value]
     is_path = key in _PATH_KEYS and isinstance(value, str) and ":/" not in value
+    if key == "teacher" and value and ":/" not in value:  # or else it is a model's name
+        is_path = local_path(value).is_dir()
     names_a_stage = key in {"model", "word_vectors"} and value in {"cbow", "elmo"}
     return str(local_path(value)) if is_path and not names_a_stage else value
 
