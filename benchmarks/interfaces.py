@@ -46,8 +46,8 @@ def commands(inputs, sets, work):
         ),
         "similar": command("similar", cbow, "wing", repeats=3),
         "similar, ELMo": command("similar", work / "elmo", "wing"),
+        "search --no-hybrid": command("search", vectors, QUERY, "--no-hybrid", repeats=3),
         "search": command("search", vectors, QUERY, repeats=3),
-        "search --hybrid": command("search", vectors, QUERY, "--hybrid", repeats=3),
         "export": command("export", cbow, "--format", "word2vec", "--out", text),
         "import": command("import", text, "--out", work / "imported"),
     }

@@ -51,7 +51,8 @@ def week(args, lines):
     clean, index, cursor, table = {}, {}, None, {}
 
     def quality(folder):
-        vectors = map(api.load(folder).encode, (data.documents, data.queries))
+        model = api.load(folder)
+        vectors = model.encode_documents(data.documents), model.encode(data.queries)
         scores = per_query(cosine_scorer(*vectors), data)[:, 0]
         return {"gate's": scores[::2].mean(), "others": scores[1::2].mean(), "all": scores.mean()}
 

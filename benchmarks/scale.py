@@ -18,7 +18,7 @@ from wordvec.corpus.build import PrepareTask
 from wordvec.reading.inputs import Inputs
 from wordvec.reading.settings import ReadSettings
 from wordvec.reading.sources import plan_tasks
-from wordvec.storage.token_rules import TokenRules
+from wordvec.storage.token_rules import LATEST_TOKENS, TokenRules
 
 COPIES, FILES, VOCABULARY = 10, 20_000, 70_000
 STAGES = ["prepare", "train cbow", "tune", "train elmo", "embed"]
@@ -71,7 +71,7 @@ def one_core(path, work, peer):
     """The best of three turns each. Like a task of `prepare`, both run without the collector."""
     reading, lines = ReadSettings(), path.read_text()[:3_000_000].split("\n")[::2]
     pieces = plan_tasks(Inputs.find([str(path)], reading).files, reading)
-    tasks = [PrepareTask(work, p, reading, TokenRules()) for p in pieces]
+    tasks = [PrepareTask(work, p, reading, TokenRules(version=LATEST_TOKENS)) for p in pieces]
     gc.disable()
     turns = [
         (timed(lambda: [task() for task in tasks]), timed(lambda: list(map(peer, lines))))

@@ -14,6 +14,7 @@ from wordvec.cbow.settings import CbowSettings
 from wordvec.cli.main import main
 from wordvec.elmo.settings import ElmoSettings
 from wordvec.registry.store import Store
+from wordvec.tuning.settings import TuneSettings
 
 pytest_plugins = ["tests.servers"]
 
@@ -41,6 +42,12 @@ def cbow(corpus, tmp_path_factory):
 @pytest.fixture(scope="session")
 def elmo(corpus, tmp_path_factory):
     return train_here(corpus, tmp_path_factory.mktemp("elmo"), ElmoSettings(epochs=1))
+
+
+@pytest.fixture(scope="session")
+def tuned(corpus, cbow, tmp_path_factory):
+    settings = TuneSettings(dim=128, epochs=8)
+    return train_here(corpus, tmp_path_factory.mktemp("tuned"), settings, cbow)
 
 
 @pytest.fixture(scope="session")

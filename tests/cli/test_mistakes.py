@@ -28,6 +28,8 @@ WORKFLOW = ROOT / "workflows" / "cpu.yaml"
         ("train elmo {cbow} --out out", "is not a finished wordvec corpus"),
         ("tune {cbow} {corpus} --out {cbow}", "another folder"),
         ("tune {cbow} {corpus} --out out --init-from {cbow}", "unknown flag --init-from"),
+        ("tune {cbow} {corpus} --out out --pairs {source}", "has no column 'query'"),
+        ("tune {cbow} {corpus} --out out --teacher ./absent", "no such folder"),
         ("embed {cbow} {source} --out out --keep absent", "has no column 'absent'"),
         ("embed {cbow} {source} --out out --layer 1", "needs a model of kind elmo"),
         ("embed models:/absent@champion {source} --out out", "MLFLOW_TRACKING_URI"),

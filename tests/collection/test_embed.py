@@ -14,17 +14,18 @@ def matrix(rows):
     return np.array([row["embedding"] for row in rows], np.float32)
 
 
-@pytest.mark.parametrize("kind", ["cbow", "elmo"])
-def test_the_stored_vectors_are_those_of_encode(embed, request, kind):
+@pytest.mark.parametrize("kind", ["cbow", "elmo", "tuned"])
+def test_the_stored_vectors_are_those_of_encode_documents(embed, request, kind):
     rows = [*documents(20), {"id": "long", "text": "ship sail " * 1500 + "violin"}]
     collection = embed(rows, request.getfixturevalue(kind))
     table = pq.read_table(collection.folder / collection.manifest.vectors)
     model = wordvec.load(collection.folder)
     assert table.schema.types == [pa.string(), pa.list_(pa.float32(), model.dim)]
-    alone = np.concatenate([model.encode([row["text"]]) for row in rows])
+    alone = np.concatenate([model.encode_documents([row["text"]]) for row in rows])
     np.testing.assert_allclose(matrix(rows_of(collection.folder)), alone, atol=1e-5)
     np.testing.assert_allclose(np.linalg.norm(alone, axis=1), 1, atol=1e-5)
     assert not model.encode(["", " "]).any()
+    assert not model.encode_documents(["", " "]).any()
 
 
 @pytest.mark.parametrize(
@@ -32,7 +33,7 @@ def test_the_stored_vectors_are_those_of_encode(embed, request, kind):
     [
         ("sentence", ["The ｓhip sails.", "北京和上海。", "Soup!"]),
         ("chunk", ["The ｓhip sails.", "北京和上海。 Soup!"]),
-        ("token", ["The", "ｓhip", "北京", "和", "上海", "Soup"]),
+        ("token", ["The", "ｓhip", "sails", "北京", "和", "上海", "Soup"]),
     ],
 )
 def test_offsets_point_into_the_original_text(embed, unit, parts):
@@ -45,12 +46,12 @@ def test_offsets_point_into_the_original_text(embed, unit, parts):
 
 
 def test_documents_with_nothing_to_embed_are_rejected_with_a_reason(embed):
-    rows = [{"id": "a", "text": "ship"}, {"id": "b", "text": ""}, {"id": "c", "text": "zzz!"}]
+    rows = [{"id": "a", "text": "ship"}, {"id": "b", "text": ""}, {"id": "c", "text": "?!"}]
     collection = embed(rows, dtype="float16")
     rejects = read_table(collection.folder / collection.manifest.rejected).to_pylist()
     assert [(r["line"], r["reason"]) for r in rejects] == [
         (2, "no text"),
-        (3, "no word that the model knows"),
+        (3, "no word to embed"),
     ]
     assert collection.dataset().schema.field("embedding").type.value_type == pa.float16()
     assert [row["id"] for row in rows_of(collection.folder)] == ["a"]
@@ -86,7 +87,7 @@ def test_a_second_run_embeds_only_changes_and_lists_them(embed, cbow, tmp_path):
     embed(rows, **settings)
     rows[0]["text"] = "One ship."
     rows[1]["topic"] = "cooking"
-    rows[2]["text"] = "zzz"
+    rows[2]["text"] = "?!"
     rows[3] = {"id": "new", "text": "A drum.", "topic": "music"}
     write_jsonl(tmp_path / "split" / "b.jsonl", rows[:25][::-1])
     write_jsonl(tmp_path / "split" / "a.jsonl", rows[25:])

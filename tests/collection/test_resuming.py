@@ -23,7 +23,7 @@ def embedded(monkeypatch):
     monkeypatch.setattr(
         Embedder,
         "embed",
-        lambda self, units: sizes.append(len(units.windows)) or usual(self, units),
+        lambda self, units, *more: sizes.append(len(units.windows)) or usual(self, units, *more),
     )
     return sizes
 

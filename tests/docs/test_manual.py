@@ -58,7 +58,7 @@ def test_the_commands_and_python_of_the_manual_work_in_order(cli, workdir):
     Path("workflows").symlink_to(ROOT / "workflows")
     small = {"run": ["cbow.dim=16"], "train cbow": ["--dim", 16], "train elmo": ["--epochs", 1]}
     ran, names = 0, {}
-    for page in (ROOT / name for name in ("README.md", "docs/commands.md")):
+    for page in (ROOT / name for name in ("README.md", "docs/commands.md", "docs/tuning.md")):
         for kind, block in re.findall(
             r"```(console|python)\n(.*?)```", page.read_text(), re.DOTALL
         ):

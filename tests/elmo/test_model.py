@@ -1,3 +1,4 @@
+from wordvec.storage.model_folder import ModelFolder
 from dataclasses import replace
 
 import numpy as np
@@ -108,6 +109,7 @@ def test_continuing_starts_from_the_parents_loss(tmp_path, token_encoder):
 def test_the_word_encoder_can_start_from_cbow(corpus, cbow, tmp_path):
     settings = ElmoSettings(token_encoder="words", learning_rate=1e-9, max_minutes=1e-4)
     recipe, workspace = planned(corpus, tmp_path, settings)
-    replace(recipe, word_vectors=cbow).train(workspace, Group()).write(tmp_path)
+    manifest = replace(recipe, word_vectors=cbow).train(workspace, Group())
+    ModelFolder(tmp_path, manifest).identified().manifest.write(tmp_path)
     ship, sail, soup = wordvec.load(tmp_path).word_vectors(["ship", "sail", "soup"])[0]
     assert np.linalg.norm(ship - sail) < 0.5 * np.linalg.norm(ship - soup)

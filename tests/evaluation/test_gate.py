@@ -48,6 +48,7 @@ class Deaf:
 
     def __init__(self, model, is_lost):
         self.encode = lambda texts: model.encode("" if is_lost(t) else t for t in texts)
+        self.encode_documents = self.encode
 
 
 def test_the_gate_judges_each_language_apart(cbow):

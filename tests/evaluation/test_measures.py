@@ -6,8 +6,15 @@ import pytest
 import wordvec
 from tests.support import TOPICS, documents, sentence, write_jsonl
 from wordvec.evaluation.files import read_scored_pairs
-from wordvec.evaluation.retrieval import RetrievalSet, per_query
+from wordvec.evaluation.retrieval import (
+    RetrievalSet,
+    baseline_terms,
+    bm25_scorer,
+    per_query,
+    read_retrieval_set,
+)
 from wordvec.evaluation.tagging import read_tagged
+from wordvec.text.tokenizer import Tokenizer
 
 
 def test_analogies_and_similarities_on_vectors_with_known_answers(cli, tmp_path):
@@ -105,3 +112,16 @@ def test_probes_show_what_context_buys(cli, cbow, elmo, tmp_path):
     )
     for test in ("senses/s", "tagging/tags", "wic/w"):
         assert with_context[test]["mix"] > without[test]["layer_0"] + 0.15, test
+
+
+def test_a_query_that_is_a_document_does_not_find_itself(tmp_path):
+    texts = {"1": "ship sail mast", "2": "ship sail deck", "3": "onion soup"}
+    write_jsonl(tmp_path / "corpus.jsonl", [{"_id": i, "text": t} for i, t in texts.items()])
+    queries = [{"_id": "1", "text": texts["1"]}, {"_id": "2", "text": "onions"}]
+    write_jsonl(tmp_path / "queries.jsonl", queries)
+    (tmp_path / "qrels").mkdir()
+    (tmp_path / "qrels" / "test.tsv").write_text("1\t2\t1\n2\t3\t1\n")
+    data = read_retrieval_set(tmp_path)
+    assert data.own_rows == {0: 0}
+    terms = (baseline_terms(texts, Tokenizer()) for texts in (data.documents, data.queries))
+    assert per_query(bm25_scorer(*terms), data)[:, 0].tolist() == [1, 1]

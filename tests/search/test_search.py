@@ -3,39 +3,133 @@ import pytest
 
 import wordvec
 from tests.support import documents, embed_here, write_jsonl
-from wordvec.evaluation.retrieval import bm25_scorer, words_of
-from wordvec.search.bm25 import bm25_scores
+from wordvec.evaluation.retrieval import baseline_terms, bm25_scorer
+from wordvec.search import bm25
+from wordvec.search.ranking import Ranker
+from wordvec.search.rows import StoredRows, TextRows
 from wordvec.text.tokenizer import Tokenizer
 
-ROWS = [*documents(200), {"id": "rare", "topic": "sea", "text": "The ship Endeavour \x1b[31m."}]
+SPECIAL = {
+    "rare": "The ship Endeavour \x1b[31m.",
+    "code": "The ship has the part XK-4711 on its deck.",
+    "unknown": "Zorblax quintessa",
+    "c": "A drum in C today.",
+    "cpp": "A drum in C++ today.",
+    "sharp": "A drum in C# today.",
+    "whole": "Salt with os.path.join here.",
+    "parts": "Salt with os, join, path.",
+    "disk": "北京的磁盘空间",
+    "traditional": "臺灣學習",
+    "phrase": "It has onion soup, then violin tempo.",
+    "apart": "It has soup violin, then onion tempo.",
+}
+ROWS = [*documents(300), *({"id": i, "topic": "sea", "text": t} for i, t in SPECIAL.items())]
 
 
 @pytest.fixture(scope="module")
-def collection(cbow, tmp_path_factory):
+def collection(tuned, tmp_path_factory):
+    """The model has never seen the special rows."""
     folder = tmp_path_factory.mktemp("search")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("wordvec.collection.parts._GROUP_BYTES", 2000)
+        patch.setattr("wordvec.collection.parts._GROUP_BYTES", 20_000)
         source = write_jsonl(folder / "in.jsonl", ROWS)
-        return embed_here(cbow, source, folder / "vectors", keep=("text", "topic"))
+        return embed_here(tuned, source, folder / "vectors", keep=("text", "topic"))
 
 
-def test_search_is_exact_and_shows_the_text(cli, collection):
-    hits = cli("search", collection.folder, "北京的地铁", "--top", 5, "--json").json["results"]
+@pytest.fixture(params=["--hybrid", "--no-hybrid"])
+def found(cli, collection, request):
+    def ids(query):
+        hits = cli("search", collection.folder, query, request.param, "--json").json["results"]
+        return [hit["id"] for hit in hits]
+
+    return ids
+
+
+def test_search_by_vectors_is_exact_and_shows_the_text(cli, collection):
+    command = ("search", collection.folder, "北京的地铁", "--no-hybrid")
+    hits = cli(*command, "--top", 5, "--json").json["results"]
     model = wordvec.load(collection.folder)
-    scores = model.encode(row["text"] for row in ROWS) @ model.encode(["北京的地铁"])[0]
+    scores = model.encode_documents(row["text"] for row in ROWS) @ model.encode(["北京的地铁"])[0]
     assert [hit["score"] for hit in hits] == pytest.approx(sorted(scores)[:-6:-1], abs=1e-5)
     assert {hit["topic"] for hit in hits} == {"城市"}
-    assert hits[0]["text"] in cli("search", collection.folder, "北京的地铁").out
+    assert hits[0]["text"] in cli(*command).out
 
 
-def test_the_hybrid_finds_a_word_that_the_model_lacks(cli, collection):
-    assert "no word that the model knows" in cli("search", collection.folder, "endeavour").err
-    first = cli("search", collection.folder, "endeavour", "--hybrid").out.splitlines()[0]
-    assert "rare" in first
-    assert "\x1b" not in first
+def test_the_hybrid_is_the_default(cli, collection):
+    outputs = [
+        cli("search", collection.folder, "ship", *f).out
+        for f in ([], ["--hybrid"], ["--no-hybrid"])
+    ]
+    assert outputs[0] == outputs[1] != outputs[2]
 
 
-def test_streamed_bm25_is_the_librarys(collection):
-    query = ["ship", "salt", "ship", "unknown"]
-    expected = bm25_scorer(words_of([row["text"] for row in ROWS], Tokenizer()), [query])
-    np.testing.assert_allclose(bm25_scores(collection, query), expected(slice(1))[0], rtol=1e-4)
+@pytest.mark.parametrize(
+    ("query", "first"),
+    [
+        ("endeavours", "rare"),
+        ("XK-4711", "code"),
+        ("ship xk4711", "code"),
+        ("zorblax", "unknown"),
+        ("C", "c"),
+        ("c++", "cpp"),
+        ("C#", "sharp"),
+        ("磁盘", "disk"),
+        ("台湾", "traditional"),
+        ("endaevour", "rare"),
+        ("quintesa", "unknown"),
+    ],
+)
+def test_what_people_type_finds_its_row(found, query, first):
+    assert found(query)[0] == first
+
+
+def test_a_name_matches_as_a_whole_first_and_by_its_parts_second(found):
+    assert found("os.path.join") == ["whole", "parts"]
+
+
+def test_neighbours_in_the_query_count_more_as_neighbours(cli, collection):
+    hits = cli("search", collection.folder, "it has onion soup", "--top", 400, "--json").json[
+        "results"
+    ]
+    ids = [hit["id"] for hit in hits]
+    assert ids.index("phrase") < ids.index("apart")
+
+
+@pytest.mark.parametrize("query", ["xyzzy plugh", "?!", ""])
+def test_a_query_with_nothing_in_common_has_no_hits(found, query):
+    assert found(query) == []
+
+
+def test_a_mended_typo_is_shown_and_a_word_that_a_row_holds_is_not_mended(cli, collection):
+    printed = cli("search", collection.folder, "a harbuor, zorblax", "--json")
+    assert printed.json["searched"] == "a harbour, zorblax"
+    assert "showing results for: a harbour" in printed.err
+
+
+def test_an_index_finds_a_new_word_by_the_vectors_alone(collection):
+    rows = wordvec.read_vectors(collection.folder).to_table().to_pylist()
+    scores = (
+        np.array([row["embedding"] for row in rows])
+        @ wordvec.load(collection.folder).encode(["XK-4711"])[0]
+    )
+    assert rows[scores.argmax()]["id"] == "code"
+
+
+def test_evaluation_ranks_as_search_does(collection):
+    model, queries = wordvec.load(collection.folder), ["a ship and a drum", "北京 violn"]
+    stored = Ranker(StoredRows(collection), model, queries)
+    in_memory = Ranker(TextRows([row["text"] for row in ROWS], model), model, queries)
+    for number in range(len(queries)):
+        scores = (np.sort(ranker.scores(number, hybrid=True)) for ranker in (stored, in_memory))
+        np.testing.assert_allclose(*scores, atol=1e-3)
+
+
+def test_without_its_additions_bm25_is_the_librarys(collection, monkeypatch):
+    monkeypatch.setitem(bm25._WEIGHTS, "stems", bm25._WEIGHTS["words"])
+    query = "the ships, salt, ship, xyzzy 北京"
+    terms = (
+        baseline_terms(texts, Tokenizer()) for texts in ([row["text"] for row in ROWS], [query])
+    )
+    ranker = Ranker(StoredRows(collection), wordvec.load(collection.folder), [query])
+    scores = ranker._bm25.scores(ranker.queries[0].terms)
+    np.testing.assert_allclose(scores, bm25_scorer(*terms)(slice(1))[0], rtol=1e-4)

@@ -17,6 +17,7 @@ import pytest
 
 import wordvec
 from tests.support import documents, write_jsonl
+from wordvec.corpus.corpus import Corpus
 
 MADE_IN = "/tmp/released-0.2.0"
 MLFLOW_PATHS = {
@@ -77,9 +78,14 @@ def test_the_nights_go_on_and_repeat_no_work(expected, cli):
     assert (changes.reload, changes.upserts.count_rows()) == (False, 12)
 
 
-def test_training_and_tuning_that_are_finished_are_not_done_again(expected, cli):
-    tuned = cli("tune", "elmo", "runs/corpus", "--out", "elmo-tuned", "--epochs", 2, "--json")
-    assert tuned.json["status"] == "unchanged"
+def test_a_corpus_keeps_its_tokens_and_an_old_model_can_be_tuned_anew(expected, cli):
+    prepared = cli("prepare", "in", "--out", "runs/corpus", "--json").json
+    assert Corpus.open("runs/corpus").manifest.tokenizer.version == 1
+    assert prepared["documents"] == 44
+    cli("prepare", "in", "--out", "fresh")
+    assert cli("tune", "runs/vectors", "fresh", "--out", "again", "--dim", 32).code == 0
+    assert wordvec.load("again").tokenize("C++") == ["C++"]
+    assert wordvec.load("runs/vectors").tokenize("C++") == ["C", "+", "+"]
 
 
 def test_a_collection_with_hashed_ids_keeps_them(expected, cli):

@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 from wordvec.models.units import Units
 from wordvec.storage.token_rules import TokenRules
 from wordvec.text.settings import TokenizerSettings
-from wordvec.text.tokenizer import Tokenizer, normalize, rules_of
+from wordvec.text.tokenizer import Tokenizer, rules_of
 
 texts = st.text(
-    st.sampled_from("ab S's1.,-\n北京市经济。Ａé\u0301\u00a0\u200b😀")
+    st.sampled_from("ab S's1.,-+#_\r\n\n臺\u200d北京市经济。Ａé\u0301\u00a0\u200b😀")
     | st.characters(codec="utf-8")
 )
 tokenizers = st.sampled_from(["auto", "whitespace", "characters"]).map(
-    lambda kind: Tokenizer(TokenRules(kind=kind))
+    lambda kind: Tokenizer(TokenRules(kind=kind, version=2))
 )
 
 
@@ -46,7 +46,7 @@ def test_a_user_dictionary_keeps_its_words_whole(tmp_path):
 def test_offsets_point_at_the_token(tokenizer, text):
     tokens = tokenizer.tokenize([text])
     spans = [text[start:end] for start, end in zip(tokens.starts, tokens.ends, strict=True)]
-    assert list(map(normalize, spans)) == tokenizer.split(text)
+    assert list(map(tokenizer.normalize, spans)) == tokenizer.split(text)
 
 
 @given(tokenizers, st.lists(texts, max_size=5))
@@ -70,11 +70,11 @@ def test_tokens_do_not_depend_on_where_a_long_text_is_cut(tokenizer, batch, chun
 
 
 def test_sentences_end_where_a_reader_would_end_them():
-    text = "Dr. Smith paid 3.5 dollars. Why? 他走了。她来了！"
+    text = "Dr. Smith paid 3.5 U.S. dollars. Why? 他走了。她来了！"
     units = Units.cut([text], Tokenizer(), "sentence", sentences=True)
     _, starts, ends = units.places(slice_all(units))
     found = [text[start:end] for start, end in zip(starts, ends, strict=True)]
-    assert found == ["Dr. Smith paid 3.5 dollars.", "Why?", "他走了。", "她来了！"]
+    assert found == ["Dr. Smith paid 3.5 U.S. dollars.", "Why?", "他走了。", "她来了！"]
 
 
 def slice_all(units):

@@ -23,7 +23,7 @@ COMMANDS = {
     "prepare": ("jobs", "Tokenize documents into a corpus."),
     "train cbow": ("jobs", "Train word vectors on a corpus."),
     "train elmo": ("jobs", "Train contextual vectors on a corpus."),
-    "tune": ("jobs", "Make a model search a corpus better, without labels."),
+    "tune": ("jobs", "Make a model search a corpus better; labels are optional."),
     "embed": ("jobs", "Write the vectors of a collection; later runs do only what changed."),
     "evaluate": ("models", "Measure a model."),
     "search": ("models", "Find the rows nearest to a query."),

@@ -140,7 +140,7 @@ class RowStates:
                 states[at], stored[at] = embedded, count
             else:
                 path, line = self._origins[at]
-                self.rejects.add(path, [Reject(line, "no word that the model knows", ids[at])])
+                self.rejects.add(path, [Reject(line, "no word to embed", ids[at])])
 
     def settle(self, stop: int) -> pa.Table:
         """Give up the rows before `stop`, none of which is still waiting to be embedded."""

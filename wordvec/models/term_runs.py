@@ -44,6 +44,12 @@ def lead_counts(positions: np.ndarray, lead: float) -> np.ndarray:
     return 1 + np.float32(lead) * _LEAD.take(positions, mode="clip")
 
 
+def lead_lengths(lengths: np.ndarray, lead: float) -> np.ndarray:
+    """The sum of `lead_counts` over texts with these numbers of terms."""
+    extra = np.append(0, np.cumsum(_LEAD)).take(lengths, mode="clip")
+    return (lengths + lead * extra).astype(np.float32)
+
+
 def count_terms(runs: Windows, terms: int, lead: float = 0) -> csr_array:
     """(texts, terms), with each row's columns in rising order."""
     return summed_counts(runs, lead_counts(positions_in(runs), lead), terms)

@@ -5,12 +5,13 @@ terms count more, two neighbouring terms of the query count again where they are
 row, and stop words count less.
 """
 
+from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from wordvec.models.term_runs import lead_counts, rarity
+from wordvec.models.term_runs import lead_counts, lead_lengths, rarity
 from wordvec.search.postings import Occurrences, Postings
 from wordvec.storage.token_rules import TermKind
 from wordvec.text.terms import STOP_WEIGHT, is_in_phrases, stop_keys, stored_half
@@ -25,29 +26,33 @@ class _Weights(NamedTuple):
     stop_word: float
 
 
-_WEIGHTS = {"words": _Weights(0, 0, 1), "stems": _Weights(3, 0.25, STOP_WEIGHT)}
+_WEIGHTS = {"words": _Weights(0, 0, 1), "stems": _Weights(3, 0.2, STOP_WEIGHT)}
 
 
-def bm25_scores(postings: Postings, query: np.ndarray, kind: TermKind) -> np.ndarray:
-    """`query` holds stored terms, in their order."""
-    weights, lengths = _WEIGHTS[kind], postings.lengths
-    scores = np.zeros(len(lengths), np.float32)
-    mean_length = lengths.mean()
+class Bm25:
+    def __init__(self, postings: Postings, kind: TermKind) -> None:
+        self._postings, self._weights = postings, _WEIGHTS[kind]
+        lengths = lead_lengths(postings.lengths, self._weights.lead)
+        self._half_counts = K1 * (1 - B + B * lengths / max(lengths.mean(), np.float32(1e-9)))
+        """For each row, the count at which a term gives half of what it can."""
+        self._stop_terms = set(stored_half(stop_keys()).tolist())
 
-    def add(found: Occurrences, weight: float) -> None:
-        if not len(found.rows):
-            return
-        firsts = np.flatnonzero(np.diff(found.rows, prepend=-1))
-        rows = found.rows[firsts]
-        counts = np.add.reduceat(lead_counts(found.positions, weights.lead), firsts)
-        saturation = counts / (counts + K1 * (1 - B + B * lengths[rows] / mean_length))
-        scores[rows] += weight * rarity(np.array(len(rows)), len(lengths)) * saturation
+    def scores(self, query: np.ndarray) -> np.ndarray:
+        """`query` holds stored terms, in their order."""
+        postings, weights = self._postings, self._weights
+        scores = np.zeros(len(postings.lengths), np.float32)
+        for term, repeats in Counter(query.tolist()).items():
+            weight = weights.stop_word if term in self._stop_terms else 1
+            self._add(scores, postings.of(term), repeats * weight)
+        if weights.phrase:
+            for first, second in pairwise(query[is_in_phrases(query)].tolist()):
+                self._add(scores, postings.of_phrase(first, second), weights.phrase)
+        return scores
 
-    terms, repeats = np.unique(query, return_counts=True)
-    stop_terms = set(stored_half(stop_keys()).tolist())
-    for term, count in zip(terms, repeats.tolist(), strict=True):
-        add(postings.of(term), count * (weights.stop_word if int(term) in stop_terms else 1))
-    if weights.phrase:
-        for first, second in pairwise(query[is_in_phrases(query)]):
-            add(postings.of_phrase(first, second), weights.phrase)
-    return scores
+    def _add(self, scores: np.ndarray, found: Occurrences, weight: float) -> None:
+        if len(found.rows):
+            firsts = np.flatnonzero(np.diff(found.rows, prepend=-1))
+            rows = found.rows[firsts]
+            counts = np.add.reduceat(lead_counts(found.positions, self._weights.lead), firsts)
+            weight *= float(rarity(np.array(len(rows)), len(scores)))
+            scores[rows] += weight * counts / (counts + self._half_counts[rows])

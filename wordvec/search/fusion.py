@@ -6,7 +6,7 @@ from wordvec.cbow.vectors import unit_length
 
 _LEAST_COSINE_WEIGHT, _MOST_COSINE_WEIGHT = 0.5, 3
 
-SMOOTHED_ROWS = 50
+SMOOTHED_ROWS = 25
 _NEIGHBOURS_SHARE, _NEIGHBOURS_TEMPERATURE = 0.4, 0.1
 
 

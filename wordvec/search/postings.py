@@ -37,7 +37,7 @@ class Postings:
             places = np.cumsum(is_in_phrases(block.tokens), dtype=np.int32)[at] + rows
             found.append((first_row + rows, at - block.bounds[rows], first_place + places))
             terms.append(block.tokens[at])
-            lengths.append(block.lengths.astype(np.float32))
+            lengths.append(block.lengths.astype(np.int32))
             first_row += len(block)
             first_place += len(block.tokens) + len(block)
         self.lengths = np.concatenate(lengths)
@@ -51,11 +51,12 @@ class Postings:
         """How often each of these wanted terms occurs."""
         return self._terms.searchsorted(terms, "right") - self._terms.searchsorted(terms)
 
-    def of(self, term: np.integer) -> Occurrences:
-        span = slice(self._terms.searchsorted(term), self._terms.searchsorted(term, "right"))
+    def of(self, term: int) -> Occurrences:
+        wanted = np.array(term, STORED)
+        span = slice(self._terms.searchsorted(wanted), self._terms.searchsorted(wanted, "right"))
         return Occurrences(*(column[span] for column in self._columns))
 
-    def of_phrase(self, first: np.integer, second: np.integer) -> Occurrences:
+    def of_phrase(self, first: int, second: int) -> Occurrences:
         before, after = self.of(first), self.of(second)
         follows = is_among(before.phrase_places + 1, after.phrase_places)
         return Occurrences(*(column[follows] for column in before))

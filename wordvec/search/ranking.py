@@ -8,7 +8,7 @@ import numpy as np
 from wordvec.collection.collection import Collection
 from wordvec.corpus.windows import offsets_of
 from wordvec.models.embedder import Embedder
-from wordvec.search.bm25 import bm25_scores
+from wordvec.search.bm25 import Bm25
 from wordvec.search.fusion import SMOOTHED_ROWS, fuse, smoothed
 from wordvec.search.hits import Hit, read_rows
 from wordvec.search.postings import Postings
@@ -46,6 +46,7 @@ class Ranker:
         choices = {word: respellings(word) for word in unknown}
         spellings = [*types, *(other for others in choices.values() for other in others)]
         self._postings = Postings(rows.terms(), stored_half(TERM_KEYS[self._kind].of(spellings)[0]))
+        self._bm25 = Bm25(self._postings, self._kind)
         self._mended = {
             word: better
             for word, others in choices.items()
@@ -81,15 +82,17 @@ class Ranker:
         scores = self._rows.cosines(self._vectors[number])
         if query.is_understood and not hybrid:
             return scores
-        bm25 = bm25_scores(self._postings, query.terms, self._kind)
+        bm25 = self._bm25.scores(query.terms)
         cosine_weight = table.cosine_weight if table else 0
         if hybrid:
             scores = fuse(scores, bm25, cosine_weight)
         if not query.is_understood:
             return np.where(bm25 > 0, scores, NO_MATCH)
-        if cosine_weight and len(scores) > 4 * SMOOTHED_ROWS:  # few rows have no true neighbours
+        if (
+            table and cosine_weight and len(scores) > 8 * SMOOTHED_ROWS
+        ):  # few rows have no true neighbours
             best = best_first(scores, SMOOTHED_ROWS)
-            scores[best] = smoothed(scores[best], self._rows.vectors(best))
+            scores[best] = smoothed(scores[best], self._rows.vectors(best)[:, : table.width])
         return scores
 
 

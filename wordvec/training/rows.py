@@ -22,9 +22,16 @@ class RowTable(nn.Module):
             self._read.append((ids, rows.requires_grad_()))
         return rows
 
-    def take_gradient(self, group: Group) -> tuple[Tensor, Tensor]:
-        """The rows that any worker read since the last call, and their summed gradients."""
+    def take_gradient(self, group: Group, *, read_once: bool = False) -> tuple[Tensor, Tensor]:
+        """The rows that any worker read since the last call, and their summed gradients.
+
+        `read_once` promises one reading, of distinct rows. A lone worker then has nothing to sum.
+        """
         read, self._read = self._read, []
+        if read_once and group.size == 1:
+            ((ids, rows),) = read
+            assert rows.grad is not None
+            return ids, rows.grad
         ids = torch.cat([ids for ids, _ in read])
         if group.size == 1:
             touched, places = ids.unique(return_inverse=True)
@@ -49,8 +56,8 @@ class RowAdagrad:
         self.squares = table.weight.new_full((len(table.weight),), start)
 
     def step(self, ids: Tensor, gradient: Tensor, schedule: float) -> None:
-        squares = self.squares[ids] + gradient.square().mean(1)
+        """It uses the gradient up."""
+        squares = self.squares[ids] + gradient.norm(dim=1).square() / gradient.shape[1]
         self.squares[ids] = squares
-        self.table.weight.index_add_(
-            0, ids, gradient * (-self._rate * schedule * squares.rsqrt())[:, None]
-        )
+        gradient *= (-self._rate * schedule * squares.rsqrt())[:, None]
+        self.table.weight.index_add_(0, ids, gradient)

@@ -29,7 +29,8 @@ _SPAN_TERMS = (3, 16)
 _SPAN_LEADS = 0.3
 _SPAN_STAYS = 0.35  # in its document, or the model would unlearn exact matches
 _PADDING = 0.3  # of the documents' mean length
-_FEWEST_STEPS, _EPOCHS = 80, 2
+_FIRST_STEPS, _FIRST_TOKENS = (80, 200), 25_000_000  # more steps where documents are short
+_EPOCHS = 2  # after those steps
 _PAIRS_SHARE, _PAIR_EPOCHS, _MOST_PAIR_STEPS = 0.25, 20, 600
 
 
@@ -62,7 +63,7 @@ class ContrastiveLearner:
     def course(self) -> Course:
         """Small collections are learned by heart if they are read for long, so this is short."""
         batches = len(self._documents) / self._negatives.batch_size
-        steps = _FEWEST_STEPS + _EPOCHS * batches
+        steps = float(np.clip(_FIRST_TOKENS / self._batch_tokens, *_FIRST_STEPS)) + _EPOCHS * batches
         if self._pairs:
             passes = _PAIR_EPOCHS * len(self._pairs.queries) / self._pairs_in_a_batch()
             steps = max(steps, min(passes, _MOST_PAIR_STEPS))
@@ -84,7 +85,8 @@ class ContrastiveLearner:
             queries, documents, names = self._examples(chosen, round_.rng)
             loss = self._loss(queries, documents, names)
             loss.backward()
-            self._optimizer.step(*self._table.take_gradient(self._group), 1 - step.start)
+            rows, gradient = self._table.take_gradient(self._group, read_once=True)
+            self._optimizer.step(rows, gradient, 1 - step.start)
             total += loss.item()
             predictions += len(names)
         return Loss(total, predictions)

@@ -23,9 +23,9 @@ from wordvec.tuning.start import first_rows
 from wordvec.tuning.teacher import Teacher, with_teacher
 
 _ROW_LENGTH = 4  # at the start; the learning rate is measured against it
-_PADDING = 0.45  # of the documents' mean length
+_PADDING = 0.5  # of the documents' mean length
 _MEASURED_DOCUMENTS = 5000
-_COSINE_WEIGHT, _TAUGHT_COSINE_WEIGHT = 1.2, 3.0
+_COSINE_WEIGHT, _TAUGHT_COSINE_WEIGHT = 0.9, 3.0
 
 
 def fit(embedder: Embedder, workspace: Workspace, settings: TuneSettings, group: Group) -> Progress:
@@ -53,7 +53,8 @@ def fit(embedder: Embedder, workspace: Workspace, settings: TuneSettings, group:
                 rows, Teacher(settings.teacher, group), terms, sample, settings.seed
             )
     pairs = _usable_pairs(*map(terms.runs_of, pair_texts)) if pair_texts else None
-    learner = ContrastiveLearner(_ROW_LENGTH * rows, terms, documents, pairs, settings, group)
+    rows = torch.nn.functional.pad(_ROW_LENGTH * rows, (0, 1))  # no gradient reaches these zeros
+    learner = ContrastiveLearner(rows, terms, documents, pairs, settings, group)
     state, progress = loop.follow(learner.course(), learner, workspace, settings, group)
 
     learned = state["rows"]
@@ -61,7 +62,7 @@ def fit(embedder: Embedder, workspace: Workspace, settings: TuneSettings, group:
     is_taught = settings.teacher or settings.pairs
     embedder.table = TermTable(
         keys=terms.keys,
-        rows=np.pad(learned * terms.weights[:, None], [(0, 0), (0, 1)]),
+        rows=learned * terms.weights[:, None],
         saturation=SATURATION,
         lead=LEAD,
         padding=_PADDING * float(np.linalg.norm(sums, axis=1).mean()),

@@ -5,6 +5,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from wordvec.corpus.corpus import Corpus
 from wordvec.corpus.vocabulary import Vocabulary
 from wordvec.errors import TooSmallError, UserError
@@ -18,12 +20,13 @@ from wordvec.storage.tables import read_schema, write_table
 from wordvec.text.tokenizer import Tokenizer
 from wordvec.training.group import Group
 from wordvec.training.recipe import Recipe
-from wordvec.training.vocabulary import default_min_count
 from wordvec.training.workspace import Workspace
 from wordvec.tuning.pairs import pair_files, read_pairs
 from wordvec.tuning.settings import TuneSettings
 
 _FEWEST_DOCUMENTS = 16
+_FEW_TOKENS = 3_000_000
+_SMALL, _LARGE = 10_000, 100_000  # documents
 
 
 class TuneRecipe(Recipe[TuneSettings]):
@@ -35,9 +38,11 @@ class TuneRecipe(Recipe[TuneSettings]):
 
     @staticmethod
     def defaults(corpus: Corpus, settings: TuneSettings) -> dict[str, Any]:
+        # Many documents bear larger steps, and need them.
+        rate = np.interp(np.log(corpus.documents), np.log([_SMALL, _LARGE]), [0.026, 0.1])
         return {
-            "learning_rate": 0.035,
-            "min_count": min(2, default_min_count(corpus.tokens())),
+            "learning_rate": round(float(rate), 3),
+            "min_count": 1 if corpus.tokens() < _FEW_TOKENS else 2,
         }
 
     @classmethod

@@ -4,6 +4,7 @@ Each term's row starts as the teacher's vector for the word alone. Ridge regress
 rows until their sums match the teacher's vectors for documents and for queries.
 """
 
+import os
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -34,6 +35,8 @@ _E5_PREFIXES = {"query": "query: ", "document": "passage: "}
 
 class Teacher:
     def __init__(self, name: str, group: Group) -> None:
+        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
         from sentence_transformers import SentenceTransformer
 
         try:
@@ -41,6 +44,8 @@ class Teacher:
         except (OSError, ValueError) as error:
             cause = str(error).partition("\n")[0]
             raise UserError(f"--teacher {name} cannot be loaded: {cause}") from None
+        if group.device == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16"):
+            self._model.bfloat16()  # several times as fast, and exact enough for a regression
         self._group = group
         self.prefixes = _prefixes(name, self._model.prompts)
 
