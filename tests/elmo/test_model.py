@@ -1,4 +1,3 @@
-from wordvec.storage.model_folder import ModelFolder
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +10,7 @@ from wordvec.elmo import cpu_cell, encoder, language_model, products
 from wordvec.elmo.lstm import LstmLayer, State
 from wordvec.elmo.reference import cell_error, plain_cell
 from wordvec.elmo.settings import ElmoSettings, preset
+from wordvec.storage.model_folder import ModelFolder
 from wordvec.training.group import Group
 
 SENTENCES = [["The", "ship", "and", "the", "mast", "."], ["北京"], [], ["x" * 80, "ship", "é"] * 9]

@@ -115,7 +115,7 @@ class Embedder(ABC):
 
     def knows(self, types: Sequence[str]) -> np.ndarray:
         """For each type, whether the model has learned anything about it or its parts."""
-        if self.table is None or self.model.manifest.terms == "words":
+        if self.table is None:
             return self._knows_words(types)
         keys, counts = TERM_KEYS["stems"].of(types)
         owners = np.repeat(np.arange(len(types)), counts)

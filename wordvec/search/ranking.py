@@ -1,6 +1,7 @@
 """Exact search over all rows, by cosine alone or fused with BM25."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,8 @@ class Query(NamedTuple):
     text: str
     """With its typos mended."""
     terms: np.ndarray
+    encoded: str
+    """Also without the words that nothing holds. Their random vectors would only be noise."""
     is_understood: bool
     """Whether the model knows any of its words. If not, only rows that hold one can match."""
 
@@ -42,7 +45,7 @@ class Ranker:
         self._rows, self._embedder = rows, embedder
         self._kind = embedder.model.manifest.terms
         types = embedder.tokenizer.tokenize(texts).types
-        unknown = [t for t, known in zip(types, embedder.knows(types), strict=True) if not known]
+        unknown = list(compress(types, ~embedder.knows(types))) if self._kind == "stems" else []
         choices = {word: respellings(word) for word in unknown}
         spellings = [*types, *(other for others in choices.values() for other in others)]
         self._postings = Postings(rows.terms(), stored_half(TERM_KEYS[self._kind].of(spellings)[0]))
@@ -52,8 +55,13 @@ class Ranker:
             for word, others in choices.items()
             if others and (better := self._likeliest(word, others))
         }
+        self._unmatched = {word: "" for word in unknown if self._is_unmatched(word)}
         self.queries = list(map(self._query, texts))
-        self._vectors = embedder.encode(query.text for query in self.queries)
+        self._vectors = embedder.encode(query.encoded for query in self.queries)
+
+    def _is_unmatched(self, word: str) -> bool:
+        keys = TERM_KEYS[self._kind].of([word])[0]
+        return len(keys) > 0 and not self._postings.counts(stored_half(keys)).any()
 
     def _likeliest(self, word: str, others: list[str]) -> str | None:
         """For a word that no row holds, the respelling that the rows hold most often."""
@@ -64,17 +72,25 @@ class Ranker:
         best = [o for o, n in zip(others, occurrences[1:], strict=True) if n == occurrences.max()]
         return best[int(self._embedder.pooling.look_up(best, 0)[0].argmax())]  # a real spelling
 
-    def _query(self, text: str) -> Query:
+    def _query(self, typed: str) -> Query:
         embedder = self._embedder
-        tokens = embedder.tokenizer.tokenize([text])
-        for id_, start, end in reversed(
-            [*zip(tokens.ids, tokens.starts, tokens.ends, strict=True)]
-        ):
-            if better := self._mended.get(tokens.types[id_]):
-                text = text[:start] + better + text[end:]
+        text = self._replaced(typed, self._mended)
         units = embedder.units_of([text])
-        is_understood = bool(embedder.knows(units.tokens.types).any())
-        return Query(text, embedder.terms_of(units).stored().tokens, is_understood)
+        if self._kind == "stems":
+            is_understood = embedder.knows(units.tokens.types).any()
+        else:  # such a model gives an unknown word no vector
+            is_understood = embedder.encode([text]).any()
+        terms = embedder.terms_of(units).stored().tokens
+        return Query(text, terms, self._replaced(text, self._unmatched), bool(is_understood))
+
+    def _replaced(self, text: str, words: dict[str, str]) -> str:
+        tokens = self._embedder.tokenizer.tokenize([text])
+        pieces, done = [], 0
+        for id_, start, end in zip(tokens.ids, tokens.starts, tokens.ends, strict=True):
+            if tokens.types[id_] in words:
+                pieces += [text[done:start], words[tokens.types[id_]] or " "]
+                done = end
+        return "".join([*pieces, text[done:]])
 
     def scores(self, number: int, *, hybrid: bool) -> np.ndarray:
         """Of every row, for the query with that number."""

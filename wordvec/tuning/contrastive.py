@@ -63,7 +63,9 @@ class ContrastiveLearner:
     def course(self) -> Course:
         """Small collections are learned by heart if they are read for long, so this is short."""
         batches = len(self._documents) / self._negatives.batch_size
-        steps = float(np.clip(_FIRST_TOKENS / self._batch_tokens, *_FIRST_STEPS)) + _EPOCHS * batches
+        steps = (
+            float(np.clip(_FIRST_TOKENS / self._batch_tokens, *_FIRST_STEPS)) + _EPOCHS * batches
+        )
         if self._pairs:
             passes = _PAIR_EPOCHS * len(self._pairs.queries) / self._pairs_in_a_batch()
             steps = max(steps, min(passes, _MOST_PAIR_STEPS))

@@ -29,7 +29,7 @@ _DOCUMENT_TOKENS, _MOST_DOCUMENT_TOKENS = 192, 2_000_000
 _QUERY_TOKENS, _MOST_QUERIES = 10, 15_000
 _MOST_WORDS = 30_000
 _RIDGE, _SOLVER_STEPS = 0.2, 25
-_TEACHER_SHARE = 1.0
+_TEACHER_SHARE = 1.6  # beside the rows that the collection gave
 _E5_PREFIXES = {"query": "query: ", "document": "passage: "}
 
 
