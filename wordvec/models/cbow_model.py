@@ -36,7 +36,6 @@ class CbowModel(WordVectors, Embedder):
         mass = (plain.weights * self.vocabulary.counts).astype(np.float32)
         centre = mass / mass.sum() * CENTRING @ self.vectors
         length = np.median(np.linalg.norm(self.vectors[-_RARE_WORDS:] - centre, axis=1))
-        length *= plain.weights[-1]
         return replace(plain, centre=centre[None], unseen_length=np.array(length, np.float32))
 
     def _knows_words(self, types: Sequence[str]) -> np.ndarray:

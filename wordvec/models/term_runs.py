@@ -52,6 +52,9 @@ def lead_lengths(lengths: np.ndarray, lead: float) -> np.ndarray:
 
 def count_terms(runs: Windows, terms: int, lead: float = 0) -> csr_array:
     """(texts, terms), with each row's columns in rising order."""
+    if len(runs) == 1 and not lead:  # one query, for which scipy's overhead would double the time
+        distinct, counts = np.unique(runs.tokens, return_counts=True)
+        return csr_array((counts.astype(np.float32), distinct, [0, len(distinct)]), (1, terms))
     return summed_counts(runs, lead_counts(positions_in(runs), lead), terms)
 
 

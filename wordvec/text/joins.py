@@ -28,7 +28,7 @@ _UNSEEN = [_NEWLINE, 0x00AD, 0x200C, 0x200D, 0x2060]
 def breaks_in_chinese(codes: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """The places of single line breaks and joiners between Chinese characters."""
     after_han = np.flatnonzero((classes[:-1] == HAN) & (classes[1:] != HAN)) + 1
-    single = after_han[np.isin(codes[after_han], _UNSEEN) & (classes[after_han + 1] == HAN)]
+    single = after_han[(codes[after_han, None] == _UNSEEN).any(1) & (classes[after_han + 1] == HAN)]
     double = after_han[codes[after_han] == _RETURN]
     double = double[(codes[double + 1] == _NEWLINE) & (classes[double + 2] == HAN)]
     return np.concatenate([single, double, double + 1])
@@ -38,6 +38,8 @@ def join_names(inside: np.ndarray, codes: np.ndarray, classes: np.ndarray) -> No
     """Keep `os.path`, `XK-4711`, `C++` and `C#` whole."""
     at = np.flatnonzero(classes & (SEPARATOR | SYMBOL))
     at = at[(classes[at - 1] & (LETTER | DIGIT)) != 0]
+    if not len(at):
+        return
     sign, before, after = codes[at], classes[at - 1], classes[at + 1]
     word_follows = (after & (LETTER | DIGIT)) != 0
     dotted = (sign == _DOT) & (after == LETTER)

@@ -15,7 +15,7 @@ import re
 import threading
 import unicodedata
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -55,6 +55,7 @@ def _stemmer() -> Any:
     return _local.stemmer
 
 
+@lru_cache(maxsize=_MOST_TYPES)
 def _stem(word: str) -> str:
     plain = word.casefold()
     if not plain.isascii():
@@ -68,9 +69,13 @@ def _stop_terms() -> frozenset[str]:
     return frozenset(map(_stem, _STOP_WORDS.split()))
 
 
+def _is_plain_word(type_: str) -> bool:
+    return type_.isalpha() and type_.isascii() and (type_[1:].islower() or type_.isupper())
+
+
 def terms_of(type_: str) -> list[str]:
     """The term for the whole token comes first."""
-    if type_.isalpha() and type_[1:].islower() and type_.isascii():
+    if _is_plain_word(type_):
         return [_stem(type_)]
     if fold(type_) is None or type_ == "'s":
         return []
@@ -81,7 +86,9 @@ def terms_of(type_: str) -> list[str]:
     has_marks = not type_.isascii() and any(unicodedata.category(c)[0] == "M" for c in type_)
     if has_marks or "'" in type_ or _NAMED_BY_SIGNS.fullmatch(type_.lower()):
         return [_stem(type_)]
-    parts = [hump for piece in _PIECE.findall(type_) for hump in _HUMP.split(piece)]
+    parts = _PIECE.findall(type_)
+    if _HUMP.search(type_):
+        parts = [hump for piece in parts for hump in _HUMP.split(piece)]
     if len(parts) == 1 and type_ in {parts[0], f"_{parts[0]}_"}:  # Markdown's _emphasis_
         return [_stem(parts[0])]
     return [_stem(type_.replace("-", "")), *map(_stem, parts)]
@@ -99,6 +106,11 @@ def _key(term: str) -> int:
     else:
         in_phrases = len(term) == 1
     return _hash(term) & ~(1 << 32) | in_phrases << 32
+
+
+@lru_cache(maxsize=_MOST_TYPES)
+def _packed_key(term: str) -> bytes:
+    return _key(term).to_bytes(KEY.itemsize, "little")
 
 
 def _is_compound(term: str) -> bool:
@@ -127,11 +139,14 @@ class TermKeys(dict[str, bytes]):
     def __missing__(self, type_: str) -> bytes:
         if len(self) >= _MOST_TYPES:
             self.clear()
-        if self._kind == "stems":
-            keys = list(map(_key, terms_of(type_)))
+        if self._kind == "words":
+            word = fold(type_)
+            packed = _hash(word).to_bytes(KEY.itemsize, "little") if word else b""
+        elif _is_plain_word(type_):  # the same as below, but most types take this way
+            packed = _packed_key(_stemmer().stemWord(type_.lower()))
         else:
-            keys = [_hash(word)] if (word := fold(type_)) else []
-        packed = self[type_] = b"".join([key.to_bytes(KEY.itemsize, "little") for key in keys])
+            packed = b"".join(map(_packed_key, terms_of(type_)))
+        self[type_] = packed
         return packed
 
     def of(self, types: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

@@ -121,8 +121,7 @@ class Tokenizer:
             return self._spans_of(codes, classes_of(codes))
         codes = plain_codes(codes)
         classes = classes_of(codes)
-        breaks = joins.breaks_in_chinese(codes, classes)
-        if not len(breaks):
+        if text.isprintable() or not len(breaks := joins.breaks_in_chinese(codes, classes)):
             return self._spans_of(codes, classes)
         places = np.delete(np.arange(len(codes)), breaks)
         starts, ends = self._spans_of(codes[places], classes[places])
