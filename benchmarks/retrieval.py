@@ -102,13 +102,12 @@ def minilm(data):
 
 def ours(name, folder, data, case, seed, work):
     corpus, tuned = work / "corpus", work / "tuned"
-    if not corpus.exists():
-        source = write_jsonl(work / "documents.jsonl", ({"text": t} for t in data.documents))
-        wordvec("prepare", source, "--out", corpus)
+    if not (source := work / "documents.jsonl").exists():
+        write_jsonl(source, ({"text": text} for text in data.documents))
+    wordvec("prepare", source, "--out", corpus)
     kind = "elmo" if case == "elmo" else "cbow"
-    if not (model := work / f"{kind}-{seed}").exists():
-        budget = ["--max-minutes", ELMO_MINUTES] if kind == "elmo" else []
-        wordvec("train", kind, corpus, "--out", model, "--seed", seed, *budget)
+    model, budget = work / f"{kind}-{seed}", ["--max-minutes", ELMO_MINUTES] * (kind == "elmo")
+    wordvec("train", kind, corpus, "--out", model, "--seed", seed, *budget)
     flags = []
     if case == "pairs":
         flags = ["--pairs", training_pairs(folder, work)]
