@@ -61,7 +61,7 @@ def demo_workflow(workdir: Path) -> Workflow:
             "workdir": str(workdir),
             "input": str(documents),
             "read": {"text_column": ["id", "text"]},
-            "cbow": {"epochs": 40},
+            "cbow": {"epochs": 40, "min_count": 5},
             "elmo": {"max_minutes": 0.5},
             "tune": {"max_minutes": 0.2},
             "evaluate": {},
