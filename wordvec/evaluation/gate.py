@@ -52,6 +52,11 @@ def _languages(queries: Sequence[str]) -> dict[str, np.ndarray]:
     }
 
 
+def _ndcg_by_query(model: Embedder, data: RetrievalSet) -> np.ndarray:
+    scorer = cosine_scorer(model.encode_documents(data.documents), model.encode(data.queries))
+    return per_query(scorer, data)[:, 0]
+
+
 def judge(
     candidate: Embedder, champion: Embedder, data: RetrievalSet, settings: GateSettings
 ) -> Verdict:
@@ -62,12 +67,7 @@ def judge(
                 f"the champion stays: the gate cannot be measured on {chosen.sum()} {name} "
                 f"queries; give nightly.retrieval a set with at least {_FEWEST_QUERIES}"
             )
-    new, old = (
-        per_query(cosine_scorer(m.encode_documents(data.documents), m.encode(data.queries)), data)[
-            :, 0
-        ]
-        for m in (candidate, champion)
-    )
+    new, old = _ndcg_by_query(candidate, data), _ndcg_by_query(champion, data)
     return decide(new, old, languages, settings)
 
 

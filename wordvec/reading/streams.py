@@ -13,7 +13,7 @@ from typing import IO, Any, AnyStr
 import pyarrow as pa
 
 from wordvec.errors import UserError, is_passing
-from wordvec.reading.undecodable import MARK, MARKING
+from wordvec.reading.undecodable import MARK, MARKING, other_encoding
 
 LONGEST_RECORD = 1 << 28
 
@@ -29,10 +29,6 @@ def is_compressed(path: Path) -> bool:
     return path.suffix.lower() in DECOMPRESSORS
 
 
-def _remedy(has_flag: bool) -> str:
-    return "Name its encoding with --encoding." if has_flag else "Save it as UTF-8."
-
-
 @contextmanager
 def open_bytes(path: Path, *, has_flag: bool = True) -> Iterator[IO[bytes]]:
     """The file's bytes. A failure to read or decode them within the block is a `UserError`."""
@@ -44,7 +40,7 @@ def open_bytes(path: Path, *, has_flag: bool = True) -> Iterator[IO[bytes]]:
             yield stream
     except UnicodeError as error:
         encoding = getattr(error, "encoding", "Unicode")
-        raise UserError(f"{path} is not {encoding} text. {_remedy(has_flag)}") from None
+        raise other_encoding(path, encoding, has_flag=has_flag) from None
     except (OSError, EOFError, zlib.error, lzma.LZMAError, pa.ArrowInvalid) as error:
         if is_passing(error):
             raise
@@ -88,5 +84,5 @@ def read_lines(path: Path, encoding: str | None = None) -> list[str]:
         lines = [line.rstrip("\n") for batch in batches for line in batch]
     for number, line in enumerate(lines, 1):
         if MARK in line:
-            raise UserError(f"{path} is not {encoding} text in line {number}. {_remedy(has_flag)}")
+            raise other_encoding(path, encoding, line=number, has_flag=has_flag)
     return lines

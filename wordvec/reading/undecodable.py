@@ -28,8 +28,12 @@ def _mark(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error(MARKING, _mark)
 
 
-def other_encoding(path: Path, encoding: str) -> UserError:
-    return UserError(f"{path} is not {encoding} text. Name its encoding with --encoding.")
+def other_encoding(
+    path: Path, encoding: str, *, line: int | None = None, has_flag: bool = True
+) -> UserError:
+    where = f" in line {line}" if line else ""
+    remedy = "Name its encoding with --encoding." if has_flag else "Save it as UTF-8."
+    return UserError(f"{path} is not {encoding} text{where}. {remedy}")
 
 
 def require_decoded(path: Path, encoding: str, text: str) -> None:

@@ -104,9 +104,8 @@ class Ranker:
             scores = fuse(scores, bm25, cosine_weight)
         if not query.is_understood:
             return np.where(bm25 > 0, scores, NO_MATCH)
-        if (
-            table and cosine_weight and len(scores) > 8 * SMOOTHED_ROWS
-        ):  # few rows have no true neighbours
+        has_neighbours = len(scores) > 8 * SMOOTHED_ROWS  # few rows have no true ones
+        if table and cosine_weight and has_neighbours:
             best = best_first(scores, SMOOTHED_ROWS)
             scores[best] = smoothed(scores[best], self._rows.vectors(best)[:, : table.width])
         return scores

@@ -1,6 +1,5 @@
 """Gradient steps on a torch module, shared among workers by DistributedDataParallel."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -91,22 +90,15 @@ class Stepper:
         round_: Round,
         batches: Iterable[Sequence[Any]],
         predictions: Sequence[int],
-        *,
-        measured_steps: float = math.inf,
     ) -> Loss:
-        """One step for each batch. `predictions` says how many this worker makes in each.
-
-        The loss is that of the first `measured_steps`.
-        """
+        """One step for each batch. `predictions` says how many this worker makes in each."""
         of_all_workers = self.group.sum(*predictions)
-        total, measured = torch.zeros((), device=self.group.device), 0
+        total, predicted = torch.zeros((), device=self.group.device), 0
         for step, batch in zip(round_.steps(len(predictions)), batches, strict=False):
             schedule = warm_then_fall((step.start + step.end) / 2)
-            loss = self.step(batch, of_all_workers[step.number], schedule)
-            if step.number < measured_steps:
-                total += loss
-                measured += predictions[step.number]
-        return Loss(total.item(), measured)
+            total += self.step(batch, of_all_workers[step.number], schedule)
+            predicted += predictions[step.number]
+        return Loss(total.item(), predicted)
 
     def state(self) -> Tensors:
         moments = {

@@ -47,6 +47,7 @@ class ContrastiveLearner:
         rows: Tensor,
         terms: Terms,
         documents: Windows,
+        matrix: csr_array,
         pairs: Pairs | None,
         settings: TuneSettings,
         group: Group,
@@ -56,7 +57,7 @@ class ContrastiveLearner:
         self._settings, self._group = settings, group
         self._table = RowTable(rows)
         self._optimizer = RowAdagrad(self._table, rate=settings.learning_rate, start=1e-12)
-        self._negatives = Negatives(documents, terms, settings.batch_documents, group.device)
+        self._negatives = Negatives(documents, matrix, settings.batch_documents, group.device)
         self._batch_tokens = max(1, round(self._negatives.batch_size * documents.lengths.mean()))
         self.step_tokens = self.round_tokens = max(1, self._batch_tokens // group.size)
 

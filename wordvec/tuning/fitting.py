@@ -54,7 +54,7 @@ def fit(embedder: Embedder, workspace: Workspace, settings: TuneSettings, group:
             )
     pairs = _usable_pairs(*map(terms.runs_of, pair_texts)) if pair_texts else None
     rows = torch.nn.functional.pad(_ROW_LENGTH * rows, (0, 1))  # no gradient reaches these zeros
-    learner = ContrastiveLearner(rows, terms, documents, pairs, settings, group)
+    learner = ContrastiveLearner(rows, terms, documents, matrix, pairs, settings, group)
     state, progress = loop.follow(learner.course(), learner, workspace, settings, group)
 
     learned = state["rows"]

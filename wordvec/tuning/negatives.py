@@ -6,13 +6,12 @@ of groups, each of a document and its nearest neighbours.
 
 import numpy as np
 import torch
+from scipy.sparse import csr_array
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from wordvec.corpus.windows import Windows
 from wordvec.elmo.products import product
-from wordvec.models.term_runs import count_terms
-from wordvec.tuning.sample import LEAD, Terms
 from wordvec.tuning.sparse import on_device
 
 _LARGE_IN_BATCHES = 20
@@ -22,15 +21,16 @@ _SEARCHED_DIM = 256
 
 
 class Negatives:
-    def __init__(self, documents: Windows, terms: Terms, batch_documents: int, device: str) -> None:
+    def __init__(
+        self, documents: Windows, matrix: csr_array, batch_documents: int, device: str
+    ) -> None:
+        """`matrix` holds the documents' weighted terms."""
         self.batch_size = min(batch_documents, len(documents))
         self._count = len(documents)
         self._chances = documents.lengths / len(documents.tokens)  # by length, as queries ask
         self._matrix: Tensor | None = None
         if self._count > _LARGE_IN_BATCHES * max(self.batch_size, _GROUP):
-            self._matrix = on_device(
-                terms.weighted(count_terms(documents, len(terms), LEAD)), device
-            )
+            self._matrix = on_device(matrix, device)
         self._vectors, self._refreshed = torch.empty(0), -np.inf
 
     def batch(self, rows: Tensor, schedule: float, rng: np.random.Generator) -> np.ndarray:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from wordvec.cbow.vectors import Neighbour, WordVectors
-from wordvec.errors import DamagedError, UserError
+from wordvec.errors import UserError
 from wordvec.jobs.display import say
 from wordvec.models.opening import open_embedder
 from wordvec.search.hits import Hit
@@ -41,8 +41,6 @@ def answer(steps: Steps) -> Answers:
         for word in settings.words:
             try:
                 answers.neighbours[word] = vectors.most_similar(word, settings.top)
-            except DamagedError:
-                raise
             except UserError as reason:
                 say(f"similar: skipped: {reason}")
     return answers
