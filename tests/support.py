@@ -109,9 +109,12 @@ def _train(group, recipe, workspace):
 
 
 def train_here(corpus, out, settings, parent=None, workers=1):
+    """On the GPU only where the settings ask for it."""
+    device = "cuda" if settings.device == "cuda" else "cpu"
     with writing(out, ModelManifest) as output:
-        manifest = in_group(workers, out, _train, *planned(corpus, out, settings, parent))[0]
-        model = finish(ModelFolder(out, manifest), corpus)
+        plan = planned(corpus, out, settings, parent)
+        manifest = in_group(workers, out, _train, *plan, device=device)[0]
+        model = finish(ModelFolder(out, manifest), corpus, device)
         output.commit(model.manifest)
     return model
 
@@ -129,18 +132,19 @@ def embed_here(model, source, out, run=run_here, reading=None, **settings):
 
 
 def _member(group, file, work, arguments):
-    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    os.environ.update(GLOO_SOCKET_IFNAME="lo", NCCL_SOCKET_IFNAME="lo")
+    os.environ["NCCL_HOSTID"] = str(group.rank)  # as if on several machines, so one GPU serves all
     with group.meeting_at(file):
         return pickle.dumps(work(group, *arguments))
 
 
-def in_group(size, folder, work, *arguments):
+def in_group(size, folder, work, *arguments, device="cpu"):
     """What `work(group, *arguments)` gives on each of `size` processes."""
     if size == 1:
-        return [work(Group(), *arguments)]
+        return [work(Group(device=device), *arguments)]
     file = str(folder / f".meeting-{random.SystemRandom().random()}")
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["torch", "torch._dynamo", "tests.support"])
     with context.Pool(size) as pool:
-        members = [(Group(rank, size), file, work, arguments) for rank in range(size)]
+        members = [(Group(rank, size, device), file, work, arguments) for rank in range(size)]
         return list(map(pickle.loads, pool.starmap_async(_member, members, 1).get(180)))

@@ -13,8 +13,10 @@ from tests.support import documents, prepare_here, train_here, write_jsonl
 from wordvec.cbow import gpu, gpu_kernel
 from wordvec.cbow.reference import example, gpu_kernel_error
 from wordvec.cbow.settings import CbowSettings
-from wordvec.elmo import gpu_cell
-from wordvec.elmo.reference import cell_error
+from wordvec.elmo import gpu_kernel as lstm_kernel
+from wordvec.elmo import gpu_lstm
+from wordvec.elmo.reference import lstm_errors
+from wordvec.elmo.settings import Architecture
 
 CASES = [
     {"dim": 112, "context_size": 5, "skipgram": False, "subwords": False},
@@ -25,7 +27,13 @@ CASES = [
 def interpret():
     for case in CASES:
         assert gpu_kernel_error(*example(**case), "cpu") < 1e-4, case
-    assert cell_error(gpu_cell, "cpu") < 1e-5
+    shape = Architecture(cells=80, projection=24, filters=(), cell_clip=0.8, projection_clip=0.3)
+    with (
+        patch("wordvec.elmo.lstm._engine_for", lambda _: gpu_lstm),
+        patch.object(gpu_lstm, "_SLICE_LENGTH", 160),
+    ):
+        errors = lstm_errors(shape, [130, 129, 3, 1], "cpu")
+    assert max(errors.values()) < 1e-5, errors
 
     # The whole GPU engine, loader included, learns a small and very skewed vocabulary.
     with (
@@ -39,13 +47,29 @@ def interpret():
         assert np.mean(losses[-3:]) < 0.8 * losses[0], losses
 
 
-def for_sm_90(kernel, types, constants):
+def for_sm_90(kernel, types, constants, **options):
     signature = {
         name: "constexpr" if name in constants else types.get(name, "i32")
         for name in kernel.arg_names
     }
-    source = triton.compiler.ASTSource(kernel, signature, constants)
-    return triton.compile(source, target=triton.backends.compiler.GPUTarget("cuda", 90, 32))
+    aligned = {
+        (number,): [["tt.divisibility", 16]]
+        for number, kind in enumerate(signature.values())
+        if kind.startswith("*")
+    }
+    source = triton.compiler.ASTSource(kernel, signature, constants, aligned)
+    target = triton.backends.compiler.GPUTarget("cuda", 90, 32)
+    return triton.compile(source, target=target, options=options)
+
+
+def compile_lstm(kernel, tiling, half, **constants):
+    types = dict.fromkeys(["tickets", "left", "steps"], "*i32")
+    types |= dict.fromkeys(["bias", "cells", "d_hidden", "d_cells"], "*fp32")
+    types |= dict.fromkeys(["weight", "projection", "hidden", "gates", "mixed", "x"], half)
+    types |= dict.fromkeys(["cell_clip", "hidden_clip"], "fp32")
+    sizes = tiling._asdict()
+    options = {name: sizes.pop(name) for name in ("num_warps", "num_stages")}
+    return for_sm_90(kernel, types, {"WIDTH": 512, "CELLS": 4096} | constants | sizes, **options)
 
 
 def compile_all():
@@ -57,11 +81,11 @@ def compile_all():
         layout = gpu.on_device(example(**case)[0], torch.device("cpu"))
         compiled = for_sm_90(gpu_kernel.train_tiles, types, gpu.constants(layout))
         assert "mma" in compiled.asm["ptx"], "the products should run on tensor cores"
-    for half, backward in (("*fp16", False), ("*bf16", True)):
-        types = dict.fromkeys(["bias", "previous", "cell"], "*fp32")
-        types |= {"gates": half, "mixed": half, "limit": "fp32"}
-        constants = {"CELLS": 4096, "BLOCK": 1024, "BACKWARD": backward}
-        assert for_sm_90(gpu_cell.cell_kernel, types, constants).asm["cubin"]
+    for compiled in (
+        compile_lstm(lstm_kernel.forward, gpu_lstm.FORWARD, "*fp16", TRAINING=False),
+        compile_lstm(lstm_kernel.backward, gpu_lstm.BACKWARD, "*bf16", SLICES=8),
+    ):
+        assert "wgmma" in compiled.asm["ptx"]
 
 
 if __name__ == "__main__":

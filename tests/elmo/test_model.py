@@ -6,9 +6,8 @@ import torch
 
 import wordvec
 from tests.support import documents, planned, prepare_here, train_here, write_jsonl
-from wordvec.elmo import cpu_cell, encoder, language_model, products
-from wordvec.elmo.lstm import LstmLayer, State
-from wordvec.elmo.reference import cell_error, plain_cell
+from wordvec.elmo import encoder, language_model, products
+from wordvec.elmo.reference import lstm_errors
 from wordvec.elmo.settings import ElmoSettings, preset
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.training.group import Group
@@ -16,26 +15,11 @@ from wordvec.training.group import Group
 SENTENCES = [["The", "ship", "and", "the", "mast", "."], ["北京"], [], ["x" * 80, "ship", "é"] * 9]
 
 
-def test_the_fused_cell_does_what_the_reference_does():
-    assert cell_error(cpu_cell, "cpu") < 1e-5
-
-
-def test_the_layers_backward_pass_is_autograds():
-    torch.manual_seed(0)
-    shape = preset("tiny").architecture.model_copy(
-        update={"projection_clip": 0.3, "cell_clip": 0.8}
-    )
-    layer, sizes = LstmLayer(shape), [3, 3, 2, 1]
-    x = (3 * torch.randn(2, 9, 64)).requires_grad_()
-    start = State(torch.zeros(2, 3, 64), torch.zeros(2, 3, 256))
-    (hidden, cell), plain = start, []
-    for step, size in zip(x.split(sizes, 1), sizes, strict=True):
-        gates = torch.cat([step, hidden[:, :size]], 2) @ layer.weight + layer.bias
-        cell, mixed = plain_cell(gates, cell[:, :size], 0.8)
-        plain.append(hidden := (mixed @ layer.projection).clamp(-0.3, 0.3))
-    weights, leaves = torch.randn(2, 9, 64), [x, *layer.parameters()]
-    ours = torch.autograd.grad(layer(x, sizes, start)[0], leaves, weights)
-    torch.testing.assert_close(ours, torch.autograd.grad(torch.cat(plain, 1), leaves, weights))
+@pytest.mark.parametrize("clips", [(0.8, 0.3), (None, None)])
+def test_a_layer_and_its_gradients_are_the_plain_ones(clips):
+    changes = dict(zip(("cell_clip", "projection_clip"), clips, strict=True))
+    shape = preset("tiny").architecture.model_copy(update=changes)
+    assert max(lstm_errors(shape, [3, 3, 2, 1], "cpu").values()) < 1e-5
 
 
 def test_the_sampled_loss_and_its_gradients_are_the_plain_ones(monkeypatch):

@@ -11,26 +11,26 @@ import triton.language as tl
 
 
 @triton.jit
-def _cells(table, rows, live, columns, WIDTH: tl.constexpr):  # type: ignore[no-untyped-def]
+def _cells(table, rows, live, columns, WIDTH: tl.constexpr):
     """Pointers to `table[rows, columns]`, and which of them exist."""
     pointers = table + rows.to(tl.int64)[:, None] * WIDTH + columns[None, :]
     return pointers, live[:, None] & (columns < WIDTH)[None, :]
 
 
 @triton.jit
-def _read(table, rows, live, columns, WIDTH: tl.constexpr):  # type: ignore[no-untyped-def]
+def _read(table, rows, live, columns, WIDTH: tl.constexpr):
     pointers, mask = _cells(table, rows, live, columns, WIDTH)
     return tl.load(pointers, mask, 0.0, cache_modifier=".cg")  # other programs write these rows
 
 
 @triton.jit
-def _add(table, damping, rows, live, columns, step, WIDTH: tl.constexpr):  # type: ignore[no-untyped-def]
+def _add(table, damping, rows, live, columns, step, WIDTH: tl.constexpr):
     pointers, mask = _cells(table, rows, live, columns, WIDTH)
     tl.atomic_add(pointers, step * tl.load(damping + rows, live, 0.0)[:, None], mask, sem="relaxed")
 
 
 @triton.jit
-def _inputs(  # type: ignore[no-untyped-def]
+def _inputs(
     table,
     gram_rows,
     words,
@@ -55,12 +55,12 @@ def _inputs(  # type: ignore[no-untyped-def]
 
 
 @triton.jit
-def _softplus(z):  # type: ignore[no-untyped-def]
+def _softplus(z):
     return tl.where(z < 0, 0.0, z) + tl.log(1.0 + tl.exp(-tl.abs(z)))
 
 
 @triton.jit(do_not_specialize=["positions"])
-def train_tiles(  # type: ignore[no-untyped-def]
+def train_tiles(
     table, damping, gram_bounds, gram_rows, words, left, right, noise, sums,
     positions, first_output, noise_weight, first_rate, last_rate,
     WIDTH: tl.constexpr, CONTEXT_SIZE: tl.constexpr, SKIPGRAM: tl.constexpr, SUBWORDS: tl.constexpr,

@@ -10,6 +10,7 @@ from torch.nn import functional
 from wordvec.corpus.windows import spread
 from wordvec.elmo.products import product
 from wordvec.elmo.settings import Architecture
+from wordvec.training.transfer import sent_to
 
 SENTENCE_START, SENTENCE_END, WORD_START, WORD_END, PADDING = range(256, 261)
 
@@ -77,7 +78,7 @@ class CharacterEncoder(nn.Module):
         positions = np.minimum((ids != PADDING).sum(1) + 1, shape.word_characters)
         order = np.argsort(positions, kind="stable")
         ids = np.pad(ids[order], ((0, 0), (0, self._widest - 1)), constant_values=PADDING)
-        characters, positions = torch.from_numpy(ids).to(device), positions[order]
+        characters, positions = sent_to(ids, device), positions[order]
         rows = self._widest * shape.character_dim
         weight = torch.cat([functional.pad(f, (0, 0, 0, rows - len(f))) for f in self.filters], 1)
 
@@ -92,7 +93,7 @@ class CharacterEncoder(nn.Module):
                 first = last
         x = torch.cat(maxima) + self.bias
         x = self.projection(self.highways(x.relu() if shape.activation == "relu" else x.tanh()))
-        return x.index_select(0, torch.from_numpy(np.argsort(order)).to(device))
+        return x.index_select(0, sent_to(np.argsort(order), device))
 
     def _convolve(self, characters: Tensor, positions: int, weight: Tensor) -> Tensor:
         """The maximum of every filter over the first positions: (types, channels)."""

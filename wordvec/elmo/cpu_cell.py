@@ -1,10 +1,7 @@
-"""The LSTM cell on the CPU, fused into one pass each way.
+"""The LSTM cell on the CPU, fused into one pass each way. `tape.py` gives the maths.
 
 A row of `gates` holds input, candidate, forget and output, each `cells` wide, before bias and
 activation. Arrays are (2 directions, rows, width), and the width is a multiple of 16.
-
-    cell  = clip(sigmoid(input) * tanh(candidate) + sigmoid(forget) * previous cell)
-    mixed = sigmoid(output) * tanh(cell)
 """
 
 from typing import Any

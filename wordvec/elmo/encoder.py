@@ -16,6 +16,7 @@ from wordvec.elmo.packing import segments
 from wordvec.elmo.settings import Architecture
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.training.stepper import from_arrays
+from wordvec.training.transfer import sent_to
 
 _CACHE_VALUES = 1 << 26
 _NEW_TYPES_AT_ONCE = 2048
@@ -80,15 +81,13 @@ class Encoder:
                 block, free = new[start : start + _NEW_TYPES_AT_ONCE], len(slots)
                 self._cache[free : free + len(block)] = self._network.encoder(block)[2:]
                 slots.update(zip(block, range(free, free + len(block)), strict=True))
-            return self._cache[
-                torch.tensor([slots[t] for t in types], dtype=torch.int64, device=self.device)
-            ]
+            return self._cache[sent_to(np.array([slots[t] for t in types], np.int64), self.device)]
 
     @torch.no_grad()
     def stretches(self, types: Sequence[str], sentences: Windows) -> Iterator[Stretch]:
         """Yields each token once in each direction. `sentences` holds indices into `types`."""
         vectors = self.token_vectors(types)
-        ids = torch.tensor(sentences.tokens, dtype=torch.int64, device=self.device)
+        ids = sent_to(sentences.tokens.astype(np.int64), self.device)
         lengths = sentences.lengths
         order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
         at_once = _SENTENCES_AT_ONCE[self.device.type]
@@ -97,7 +96,7 @@ class Encoder:
             for packed in segments(
                 sentences.bounds[batch], lengths[batch], _ROWS_AT_ONCE[self.device.type]
             ):
-                tokens = torch.from_numpy(packed.tokens).to(self.device)
+                tokens = sent_to(packed.tokens, self.device)
                 x = torch.nn.functional.embedding(ids[tokens], vectors)
                 outputs, states = self._network(x, packed.sizes, states)
                 yield Stretch(tokens, torch.stack([x, *outputs]))

@@ -1,7 +1,5 @@
 """The training objective: both directions predict the next token with one sampled softmax."""
 
-from collections.abc import Callable
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,11 +12,14 @@ from wordvec.elmo.network import Network
 from wordvec.elmo.packing import pack
 from wordvec.elmo.products import product
 from wordvec.training.rows import RowTable
+from wordvec.training.transfer import sent_to
 
 BOUNDARY, UNKNOWN, FIRST_WORD = 0, 1, 2
 """The softmax's rows: the sentence's end in either direction, any rare type, then the others."""
 
-_LOGITS_AT_ONCE = {"cpu": 1 << 21, "cuda": 1 << 28}
+_LOGITS_AT_ONCE = {"cpu": 1 << 21, "cuda": 1 << 29}
+_ALIGNMENT = {"cpu": 1, "cuda": 8}  # tensor cores are several times slower on other widths
+_LEFT_OUT = -1e4  # a logit
 
 
 def target_counts(vocabulary: Vocabulary, tokens: int) -> np.ndarray:
@@ -52,15 +53,11 @@ class Noise(NamedTuple):
 
 
 def _chances(logits: Tensor, true: Tensor, targets: Tensor, ids: Tensor) -> Tensor:
-    """The softmax, after the answer has taken the first column and left the noise."""
-    logits = logits.float().masked_fill_(targets[:, None] == ids, -1e4)
-    logits[:, 0] = true
-    return logits.softmax(1)
-
-
-@cache
-def _chances_on(device: str) -> Callable[..., Tensor]:
-    return _chances if device == "cpu" else torch.compile(_chances, dynamic=True)
+    """The softmax, after the answer has left the noise and taken the column that follows it."""
+    logits[:, : len(ids)].masked_fill_(targets[:, None] == ids, _LEFT_OUT)
+    logits[:, len(ids)] = true
+    logits[:, len(ids) + 1 :] = _LEFT_OUT
+    return logits.softmax(1, dtype=logits.dtype)
 
 
 class _SampledSoftmax(torch.autograd.Function):
@@ -70,17 +67,19 @@ class _SampledSoftmax(torch.autograd.Function):
     def forward(
         ctx: Any, hidden: Tensor, true: Tensor, noise_rows: Tensor, targets: Tensor, ids: Tensor
     ) -> Tensor:
-        device = hidden.device.type
-        rows, ids = torch.cat([noise_rows[:1] * 0, noise_rows]), torch.cat([ids[:1], ids])
-        block = max(1, _LOGITS_AT_ONCE[device] // len(ids))
+        device, (samples, width) = hidden.device.type, noise_rows.shape
+        spare_width, spare_rows = (-n % _ALIGNMENT[device] for n in (width, samples + 1))
+        hidden = nn.functional.pad(hidden, (0, spare_width))
+        rows = nn.functional.pad(noise_rows, (0, spare_width, 0, 1 + spare_rows))
+        block = max(1, _LOGITS_AT_ONCE[device] // len(rows))
         d_hidden, right, d_rows = [], [], torch.zeros_like(rows.T)
         for h, *answers in zip(*(t.split(block) for t in (hidden, true, targets)), strict=True):
-            chances = _chances_on(device)(product(h, rows.T), *answers, ids)
-            right.append(chances[:, 0].clone())
-            d_hidden.append(product(chances, rows))
+            chances = _chances(product(h, rows.T), *answers, ids)
+            right.append(chances[:, samples].to(torch.float32, copy=True))
+            d_hidden.append(product(chances, rows)[:, :width])
             d_rows += product(h.T, chances)
         chance = torch.cat(right)
-        ctx.save_for_backward(torch.cat(d_hidden), chance - 1, d_rows.T[1:])
+        ctx.save_for_backward(torch.cat(d_hidden), chance - 1, d_rows.T[:samples, :width])
         return -chance.clamp(min=1e-37).log().sum()
 
     @staticmethod
@@ -125,7 +124,7 @@ class LanguageModel(nn.Module):
         answers = marked[packed.tokens + np.array([[1], [0]])]
         type_targets = np.concatenate([[BOUNDARY, BOUNDARY], sentences.targets])
         inputs_, answers_, targets = (
-            torch.from_numpy(a.ravel()).to(device) for a in (inputs, answers, type_targets)
+            sent_to(array.ravel(), device) for array in (inputs, answers, type_targets)
         )
 
         with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):

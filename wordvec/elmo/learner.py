@@ -12,6 +12,7 @@ from wordvec.training.order import Intake
 from wordvec.training.rounds import Loss, Round
 from wordvec.training.rows import RowAdagrad, RowTable
 from wordvec.training.stepper import Stepper
+from wordvec.training.transfer import sent_to
 
 _LONGEST_SENTENCE = 96  # in training; a longer one is trained on in parts
 _ROUND_STEPS = 16
@@ -69,7 +70,7 @@ class ElmoLearner(Stepper):
 
     def draw_noise(self, rng: np.random.Generator) -> Noise:
         ids = np.searchsorted(self._cumulative, rng.random(self._negatives))
-        return Noise(torch.from_numpy(ids).to(self.group.device), self._log_expected)
+        return Noise(sent_to(ids, self.group.device), self._log_expected)
 
     def train(self, round_: Round) -> Loss:
         torch.manual_seed(int(round_.rng.integers(1 << 62)))  # for dropout

@@ -7,8 +7,9 @@ from torch import Tensor, nn
 
 from wordvec.corpus.vocabulary import Vocabulary
 from wordvec.elmo.characters import CharacterEncoder
-from wordvec.elmo.lstm import LstmLayer, State
+from wordvec.elmo.lstm import LstmLayer
 from wordvec.elmo.settings import Architecture
+from wordvec.elmo.tape import State
 from wordvec.elmo.words import WordEncoder
 
 
@@ -42,8 +43,6 @@ class Network(nn.Module):
         """
         outputs, reached = [], []
         for depth, (layer, state) in enumerate(zip(self.layers, states, strict=True)):
-            if state.cell.shape[1] < sizes[0]:
-                state = State(*(part.repeat(1, sizes[0], 1) for part in state))
             y, last = layer(nn.functional.dropout(x, dropout) if dropout else x, sizes, state)
             x = y + x if depth and self.shape.skip_connections else y
             outputs.append(x)

@@ -1,29 +1,51 @@
-"""The LSTM cell in plain torch, which both fused cells are checked against."""
+"""The maths of `tape.py` in plain torch, which the CPU's and the GPU's LSTM are checked against."""
 
-from types import ModuleType
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
-
-def plain_cell(gates: Tensor, previous: Tensor, limit: float) -> tuple[Tensor, Tensor]:
-    i, g, f, o = gates.chunk(4, -1)
-    cell = (i.sigmoid() * g.tanh() + f.sigmoid() * previous).clamp(-limit, limit)
-    return cell, o.sigmoid() * cell.tanh()
+from wordvec.elmo.lstm import LstmLayer
+from wordvec.elmo.settings import Architecture
+from wordvec.elmo.tape import State
 
 
-def cell_error(fused: ModuleType, device: str) -> float:
-    """The largest deviation, forward or backward, on inputs that reach the clipping."""
-    generator = torch.Generator().manual_seed(0)
-    gates, bias, previous, d_cell, d_mixed = (
-        2 * torch.randn(2, *shape, generator=generator).to(device)
-        for shape in ((5, 4 * 48), (1, 4 * 48), (5, 48), (5, 48), (5, 48))
-    )
-    leaves = [tensor.clone().requires_grad_() for tensor in (gates, previous)]
-    outputs = plain_cell(leaves[0] + bias, leaves[1], 3.0)
-    expected = [*outputs, *torch.autograd.grad(outputs, leaves, (d_cell, d_mixed))]
-    cell, mixed = torch.empty_like(previous), torch.empty_like(previous)
-    fused.forward(gates, bias, previous, cell, mixed, 3.0)
-    fused.backward(gates, bias, previous, d_cell, d_mixed, 3.0)
-    found = (cell, mixed, gates, d_cell)
-    return max((a - b).abs().max().item() for a, b in zip(found, expected, strict=True))
+def run_plainly(layer: LstmLayer, x: Tensor, sizes: Sequence[int], state: State) -> Tensor:
+    (hidden, cell), outputs = state, []
+    for step in x.split(list(sizes), 1):
+        size = step.shape[1]
+        gates = torch.cat([step, hidden[:, :size]], 2) @ layer.weight + layer.bias
+        i, g, f, o = gates.chunk(4, -1)
+        cell = i.sigmoid() * g.tanh() + f.sigmoid() * cell[:, :size]
+        cell = cell.clamp(-layer.cell_clip, layer.cell_clip)
+        hidden = (o.sigmoid() * cell.tanh()) @ layer.projection
+        hidden = hidden.clamp(-layer.hidden_clip, layer.hidden_clip)
+        outputs.append(hidden)
+    return torch.cat(outputs, 1)
+
+
+def lstm_errors(
+    shape: Architecture, sizes: Sequence[int], device: str, dtype: torch.dtype = torch.float32
+) -> dict[str, float]:
+    """How far a layer's results lie from the plain ones, each as a share of their length."""
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(0)
+        layer = LstmLayer(shape).to(device)
+        x, d_outputs = (2 * torch.randn(2, 2, sum(sizes), shape.projection)).to(device)
+        start = State(
+            *(torch.randn(2, sizes[0], n).to(device) for n in (shape.projection, shape.cells))
+        )
+    leaves = {"x": x.requires_grad_()} | dict(layer.named_parameters())
+
+    def with_gradients(outputs: Tensor) -> dict[str, Tensor]:
+        gradients = torch.autograd.grad(outputs, list(leaves.values()), d_outputs.to(outputs.dtype))
+        return {"training": outputs} | {f"d {n}": g for n, g in zip(leaves, gradients, strict=True)}
+
+    expected = with_gradients(run_plainly(layer, x, sizes, start))
+    expected["encoding"] = expected["training"]
+    with torch.autocast(device, dtype, enabled=dtype != torch.float32):
+        outputs = layer(x, sizes, start)[0]
+        with torch.no_grad():
+            encoded = layer(x, sizes, start)[0]
+    found = with_gradients(outputs) | {"encoding": encoded}
+    return {n: ((found[n] - plain).norm() / plain.norm()).item() for n, plain in expected.items()}

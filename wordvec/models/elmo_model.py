@@ -37,6 +37,10 @@ class ElmoModel(Embedder):
         plain = Pooling.plain(Vocabulary.empty(), shape.layers + 1, 2 * shape.projection)
         super().__init__(model, *(read_pooling(model) if model.has("pooling") else (plain, None)))
 
+    @property
+    def fills_the_cores(self) -> bool:
+        return self.reads_sentences and self.encoder.device.type == "cpu"
+
     def layers(self, sentences: Sequence[Sequence[str]]) -> list[np.ndarray]:
         """For each list of tokens, float32 (L + 1, tokens, 2 * projection)."""
         if isinstance(sentences, str) or any(isinstance(sentence, str) for sentence in sentences):

@@ -60,6 +60,11 @@ class Embedder(ABC):
         """Whether its vectors for texts depend on where their sentences end."""
         return self.has_context and bool(self.pooling.mix.any())
 
+    @property
+    def fills_the_cores(self) -> bool:
+        """Whether one batch keeps all cores busy, so that more threads would gain nothing."""
+        return False
+
     def tokenize(self, text: str) -> list[str]:
         return self.tokenizer.split(text)
 
@@ -82,7 +87,7 @@ class Embedder(ABC):
             vectors[batch] = self.embed(units, self.terms_of(units), role)
 
         cuts = list(batches(texts, _ENCODED_CHARACTERS))
-        if len(cuts) == 1 or self.reads_sentences:  # torch has its own threads
+        if len(cuts) == 1 or self.fills_the_cores:
             for batch in cuts:
                 encode_batch(batch)
         else:

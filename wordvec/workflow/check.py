@@ -56,19 +56,3 @@ def _try_worker(probe: Path, group: Group) -> None:
         raise UserError(f"a sum over {group.size} workers gave a wrong result.")
     if readers != group.size:
         raise UserError(f"only {readers:.0f} of {group.size} workers can read {probe.parent}.")
-    if group.device == "cuda":
-        from wordvec.cbow.reference import example, gpu_kernel_error
-        from wordvec.elmo import gpu_cell
-        from wordvec.elmo.reference import cell_error
-
-        errors = {"ELMo's cell": cell_error(gpu_cell, "cuda")}
-        for name in ("cbow", "skipgram", "subwords"):
-            case = example(
-                dim=112, context_size=5, skipgram=name == "skipgram", subwords=name == "subwords"
-            )
-            errors[f"the {name} kernel"] = gpu_kernel_error(*case, "cuda")
-        for name, error in errors.items():
-            if not error < _TOLERANCE:
-                raise UserError(
-                    f"{name} is off by {error:.3g} on GPU {group.rank}; use device: cpu."
-                )
