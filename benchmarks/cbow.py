@@ -13,9 +13,8 @@ import numpy as np
 from benchmarks.harness import THREADS, Row, arguments, averaged, once, print_table, timed, wordvec
 from wordvec.evaluation.analogy import analogy_accuracy, read_analogies
 from wordvec.evaluation.files import read_scored_pairs
-from wordvec.evaluation.retrieval import words_of
 from wordvec.evaluation.similarity import similarity_correlation
-from wordvec.text.tokenizer import Tokenizer
+from wordvec.text.tokenizer import Tokenizer, fold
 
 EPOCHS, WINDOW, MIN_COUNT = 5, 5, 5
 SIMILARITIES = {"WordSim": "en_wordsim353", "SimLex": "en_simlex999", "MEN": "en_men3000"}
@@ -44,8 +43,10 @@ def judge(sets: Path, words: Sequence[str], vectors: np.ndarray) -> Row:
 
 
 def write_tokens(text: Path, path: Path) -> Row:
-    documents = words_of(text.read_text().split("\n"), Tokenizer())
-    path.write_text("".join(" ".join(words) + "\n" for words in documents if words))
+    tokens = Tokenizer().tokenize(text.read_text().split("\n"))
+    words = np.array([fold(type_) for type_ in tokens.types], object)[tokens.ids]
+    lines = (" ".join(filter(None, line)) for line in np.split(words, tokens.bounds[1:-1]))
+    path.write_text("".join(line + "\n" for line in lines if line))
     return {}
 
 

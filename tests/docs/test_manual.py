@@ -1,5 +1,6 @@
 import re
 import shlex
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -73,6 +74,11 @@ def test_the_commands_and_python_of_the_manual_work_in_order(cli, workdir):
                 assert printed.code == 0, (line, printed.err)
                 ran += 1
     assert ran > 8
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in ROOT.glob("benchmarks/[!_]*.py")))
+def test_every_benchmark_finds_what_it_imports(name):
+    assert import_module(f"benchmarks.{name}").__doc__
 
 
 if __name__ == "__main__":

@@ -117,15 +117,11 @@ def forward(
         weights = weight + direction * 8 * WIDTH * CELLS + both // CELL_COLUMNS * CELLS + in_gate
         inputs = x + (direction * x_rows + tl.load(step + 1) + sentences) * WIDTH
         sums = tl.zeros([ROWS, 4 * CELL_COLUMNS], tl.float32)
-        sums = _add_product(
-            sums, inputs, running, weights, is_cell, 4 * CELLS, WIDTH, DEPTH
-        )
+        sums = _add_product(sums, inputs, running, weights, is_cell, 4 * CELLS, WIDTH, DEPTH)
         _wait(left, stage)
         inputs = hidden + (direction * hidden_rows + tl.load(step + 2) + sentences) * WIDTH
         weights += 4 * WIDTH * CELLS
-        sums = _add_product(
-            sums, inputs, running, weights, is_cell, 4 * CELLS, WIDTH, DEPTH
-        )
+        sums = _add_product(sums, inputs, running, weights, is_cell, 4 * CELLS, WIDTH, DEPTH)
         even, odd = sums.reshape(ROWS, 2, 2, CELL_COLUMNS).permute(0, 3, 1, 2).split()
         i, f = even.split()
         g, o = odd.split()
