@@ -6,6 +6,7 @@ from contextlib import redirect_stdout
 from typing import NamedTuple
 
 import pytest
+import torch
 from hypothesis import settings
 
 import wordvec.registry  # noqa: F401  (switches MLflow's telemetry off before a test imports it)
@@ -22,6 +23,17 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 for name in ("MLFLOW_TRACKING_URI", "RAY_ADDRESS"):
     os.environ.pop(name, None)
+
+
+def pytest_configure(config):
+    """The other tests expect the CPU's exact numbers, also where the device is `auto`."""
+    if config.option.markexpr != "gpu":
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.device_count():
+        pytest.skip("needs a GPU, and `pytest -m gpu`")
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import wordvec
 from wordvec.collection.build import Build
 from wordvec.collection.collection import CollectionManifest
 from wordvec.collection.settings import EmbedSettings
@@ -62,6 +63,14 @@ def documents(count, seed=0, sentences=2):
         }
         for number, topic in enumerate(topics)
     ]
+
+
+def knows_the_topics(model):
+    vectors = wordvec.load(model.folder)
+    return all(
+        {word for word, _ in vectors.most_similar(words[0], 3)} < set(words)
+        for words in TOPICS.values()
+    )
 
 
 def write_jsonl(path, rows):

@@ -2,17 +2,9 @@ import numpy as np
 import pytest
 
 import wordvec
-from tests.support import TOPICS, documents, prepare_here, train_here, write_jsonl
+from tests.support import TOPICS, documents, knows_the_topics, prepare_here, train_here, write_jsonl
 from wordvec.cbow.settings import CbowSettings
 from wordvec.errors import UserError
-
-
-def knows_the_topics(model):
-    vectors = wordvec.load(model.folder)
-    return all(
-        {word for word, _ in vectors.most_similar(words[0], 3)} < set(words)
-        for words in TOPICS.values()
-    )
 
 
 @pytest.mark.parametrize(

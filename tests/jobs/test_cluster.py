@@ -107,7 +107,9 @@ def test_check_tries_the_storage_mlflow_and_every_worker(cluster):
         "check", CPU, "input=s3://bucket/in", "workdir=s3://bucket/job", "tune=off", "embed=off"
     )
     assert code == 0, log
-    assert found["checks"][-1]["note"].startswith("2 on cpu")
+    checks = {check["stage"]: check for check in found["checks"]}
+    assert checks["check workers"]["note"].startswith("2 on cpu")
+    assert checks["train cbow"]["tokens"] > 0
 
 
 MISTAKEN_RANK = """

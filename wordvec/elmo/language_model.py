@@ -73,8 +73,9 @@ class _SampledSoftmax(torch.autograd.Function):
         rows = nn.functional.pad(noise_rows, (0, spare_width, 0, 1 + spare_rows))
         block = max(1, _LOGITS_AT_ONCE[device] // len(rows))
         d_hidden, right, d_rows = [], [], torch.zeros_like(rows.T)
-        for h, *answers in zip(*(t.split(block) for t in (hidden, true, targets)), strict=True):
-            chances = _chances(product(h, rows.T), *answers, ids)
+        for start in range(0, len(hidden), block):
+            h, logit, answer = (t[start : start + block] for t in (hidden, true, targets))
+            chances = _chances(product(h, rows.T), logit, answer, ids)
             right.append(chances[:, samples].to(torch.float32, copy=True))
             d_hidden.append(product(chances, rows)[:, :width])
             d_rows += product(h.T, chances)

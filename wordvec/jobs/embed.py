@@ -10,7 +10,7 @@ from wordvec.collection.collection import Collection, CollectionManifest
 from wordvec.collection.settings import EmbedSettings
 from wordvec.jobs.inputs import input_notes, left_out_facts
 from wordvec.jobs.nodes import require_visible
-from wordvec.jobs.placement import Capacity, place
+from wordvec.jobs.placement import Capacity, find_workers, without_gpus
 from wordvec.jobs.stage import Stage, Status, Summary
 from wordvec.jobs.tasks import run_tasks
 from wordvec.reading.documents import check_sources
@@ -18,6 +18,7 @@ from wordvec.reading.inputs import Inputs
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.storage.output import writing
 from wordvec.storage.tasks import Task
+from wordvec.training.settings import Placement
 
 
 def embed(
@@ -31,16 +32,20 @@ def embed(
         )
 
 
+def placement_of(settings: EmbedSettings, kind: str) -> Placement:
+    """CBOW looks its vectors up on the CPU."""
+    return settings if kind == "elmo" else without_gpus(settings)
+
+
 def _embed(stage: Stage, build: Build) -> tuple[Collection, Summary]:
     inputs, settings = build.inputs, build.settings
     if collection := build.finished():
         return collection, _summary(stage, "unchanged", Built(collection, {}), inputs, nodes=0)
     check_sources(inputs.files, inputs.reading, settings.extra_columns)
     require_visible(inputs.files[0].path, inputs.files[-1].path, build.output.folder)
-    capacity = Capacity.find()
-    workers = place(settings, capacity)
+    workers = find_workers(placement_of(settings, build.model.manifest.kind))
     uses_gpus = workers.device == "cuda" and build.model.manifest.kind == "elmo"
-    threads = min(settings.threads or 1, max(capacity.node_cpus, default=1))
+    threads = min(settings.threads or 1, max(Capacity.find().node_cpus, default=1))
     nodes: set[str] = set()
 
     def run(tasks: Sequence[Task], *, embeds: bool) -> None:

@@ -1,10 +1,8 @@
 """Running one function on several workers at once with Ray Train, joined by a process group."""
 
-import shutil
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +11,7 @@ from uuid import uuid4
 from wordvec.errors import FORESEEN, is_passing
 from wordvec.jobs import runtime
 from wordvec.jobs.placement import Workers
-from wordvec.storage.paths import filesystem_of
+from wordvec.storage.files import remove_folder
 from wordvec.training.group import TIMEOUT_SECONDS, Group
 
 _RESTARTS = 3
@@ -127,13 +125,4 @@ def _run_once(
     try:
         _fit(_trainer(train_loop, workers, **options), watch)
     finally:
-        _remove(storage / name)
-
-
-def _remove(folder: Path) -> None:
-    if not (filesystem := filesystem_of(folder)):
-        shutil.rmtree(folder, ignore_errors=True)
-    else:
-        for name in filesystem.find(str(folder)):
-            with suppress(OSError):
-                filesystem.rm_file(name)
+        remove_folder(storage / name)

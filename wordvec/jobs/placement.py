@@ -1,10 +1,13 @@
 """How many workers a job gets, and on which devices."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 from wordvec.errors import UserError
 from wordvec.jobs import runtime
+from wordvec.jobs.display import say
+from wordvec.models.gpu_trial import fallback_note, gpu_fault
 from wordvec.training.settings import Placement
 
 _MOST_WORKERS_PER_CORE = 4
@@ -40,6 +43,29 @@ class Workers:
     threads: int
     cpus: float
     """What each books with Ray: less than its threads where the cores are oversubscribed."""
+
+
+def without_gpus(settings: Placement) -> Placement:
+    """For work that is no faster on a GPU, `auto` means the CPU."""
+    return settings.model_copy(update={"device": "cpu"}) if settings.device == "auto" else settings
+
+
+def find_workers(settings: Placement) -> Workers:
+    """`place` on this cluster, with its GPUs only if one of them passes the trial."""
+    capacity = Capacity.find()
+    workers = place(settings, capacity)
+    if workers.device == "cuda" and not _gpus_work(settings.device):
+        return place(without_gpus(settings), capacity)
+    return workers
+
+
+@cache
+def _gpus_work(device: str) -> bool:
+    ray = runtime.connect()
+    fault = ray.get(ray.remote(num_cpus=0, num_gpus=1)(lambda: gpu_fault()).remote())
+    if fault:
+        say(fallback_note(fault, device))
+    return not fault
 
 
 def place(settings: Placement, capacity: Capacity) -> Workers:

@@ -1,9 +1,10 @@
 """Opening a model of either kind, and finishing one that has just been made."""
 
+import warnings
 from typing import TYPE_CHECKING
 
 from wordvec.corpus.corpus import Corpus
-from wordvec.errors import UserError
+from wordvec.models.gpu_trial import fallback_note, gpu_fault
 from wordvec.storage.files import key_of
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.training.settings import Device
@@ -19,14 +20,23 @@ def open_embedder(model: ModelFolder, device: Device = "cpu") -> "CbowModel | El
         from wordvec.models.cbow_model import CbowModel
 
         return CbowModel(model)
-    import torch
-
     from wordvec.models.elmo_model import ElmoModel
 
-    available = device != "cpu" and torch.cuda.is_available()
-    if device == "cuda" and not available:
-        raise UserError("device cuda was asked for, but torch finds no GPU here.")
-    return ElmoModel(model, "cuda" if available else "cpu")
+    return ElmoModel(model, _tried(device))
+
+
+def _tried(device: Device) -> Device:
+    """`cpu`, or `cuda` once the GPU has passed its trial."""
+    if device == "cpu":
+        return "cpu"
+    import torch
+
+    if device == "auto" and not torch.cuda.device_count():
+        return "cpu"
+    if fault := gpu_fault():
+        warnings.warn(fallback_note(fault, device), stacklevel=4)
+        return "cpu"
+    return "cuda"
 
 
 def finish(model: ModelFolder, corpus: Corpus | None = None, device: Device = "cpu") -> ModelFolder:

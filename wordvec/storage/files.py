@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -77,6 +77,16 @@ def share(source: Path, target: Path) -> None:
             partial.hardlink_to(source)
         except OSError:
             shutil.copyfile(source, partial)
+
+
+def remove_folder(folder: Path) -> None:
+    """As far as possible. It is for a scratch folder that this process named and made."""
+    if not (filesystem := filesystem_of(folder)):
+        shutil.rmtree(folder, ignore_errors=True)
+        return
+    for name in filesystem.find(str(folder)):
+        with suppress(OSError):
+            filesystem.rm_file(name)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from wordvec.api import FoundModel, find_model
 from wordvec.errors import UserError
 from wordvec.evaluation.report import Evaluation
 from wordvec.evaluation.retrieval import RetrievalSet, read_retrieval_set
+from wordvec.jobs.embed import placement_of
 from wordvec.jobs.nodes import require_submitter_seen
 from wordvec.jobs.placement import Capacity, place
 from wordvec.reading.documents import check_sources
@@ -15,6 +16,7 @@ from wordvec.registry.store import Store
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.storage.paths import locate
 from wordvec.text.tokenizer import rules_of
+from wordvec.training.settings import Placement
 from wordvec.tuning.recipe import checked
 from wordvec.workflow.settings import Workflow
 
@@ -48,12 +50,9 @@ class Plan:
             to_embed.read(lambda now: check_sources(now.files, now.reading, embed.extra_columns))
         if workflow.tune:
             checked(workflow.tune)
-        capacity = Capacity.find()
-        for settings in filter(None, (*workflow.trained.values(), workflow.tune, embed)):
-            place(settings, capacity)
         given = None if workflow.embedded in workflow.trained else workflow.embedded
         judged = nightly.retrieval if nightly else None
-        return cls(
+        plan = cls(
             workflow,
             workdir,
             store,
@@ -67,6 +66,20 @@ class Plan:
                 if settings.init_from
             },
         )
+        capacity = Capacity.find()
+        for placement in plan.placements:
+            place(placement, capacity)
+        return plan
+
+    @property
+    def placements(self) -> list[Placement]:
+        """Of every stage that has workers."""
+        workflow = self.workflow
+        stages: list[Placement | None] = [*workflow.trained.values(), workflow.tune]
+        if workflow.embed:
+            kind = self.given.model.manifest.kind if self.given else workflow.embedded
+            stages.append(placement_of(workflow.embed, str(kind)))
+        return list(filter(None, stages))
 
     def registered_name(self, kind: str) -> str:
         return f"{self.workflow.name}-{kind}"

@@ -26,6 +26,7 @@ ON_LOOPBACK = {
     "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
     "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
     "NCCL_SOCKET_IFNAME": "lo",
+    "TRAIN_ENABLE_SHARE_CUDA_VISIBLE_DEVICES": "1",  # NCCL's workers must see each other's GPUs
 }
 _OBJECT_STORE_BYTES = 256 << 20  # tasks exchange files, not objects
 
