@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -43,6 +45,19 @@ def test_offsets_point_into_the_original_text(embed, unit, parts):
     )
     assert [text[row["start"] : row["end"]] for row in rows] == [r["text"] for r in rows] == parts
     assert [row["part"] for row in rows] == list(range(len(parts)))
+
+
+@pytest.mark.parametrize("in_context", [True, False], ids=["now", "a model from before 0.3"])
+def test_elmo_reads_a_token_in_its_sentence(elmo, tmp_path, in_context):
+    model = replace(elmo, manifest=elmo.manifest.model_copy(update={"tokens_in_context": False}))
+    texts = {"a": "The ship sails", "b": "Soup and ship", "c": "Bread. The ship sails"}
+    source = write_jsonl(tmp_path / "in.jsonl", [{"id": i, "text": t} for i, t in texts.items()])
+    rows = rows_of(
+        embed_here(elmo if in_context else model, source, tmp_path / "v", unit="token").folder
+    )
+    a, b, c = (r["embedding"] for r in rows if texts[r["id"]][r["start"] : r["end"]] == "ship")
+    np.testing.assert_allclose(a, c, atol=1e-5)
+    assert np.allclose(a, b, atol=1e-3) != in_context
 
 
 def test_documents_with_nothing_to_embed_are_rejected_with_a_reason(embed):

@@ -42,7 +42,9 @@ class CbowModel(WordVectors, Embedder):
         in_table = self.pooling.look_up(types, punctuation_weight=0)[0] >= 0
         return in_table | self.word_vectors(types)[1]
 
-    def contexts(self, types: list[str], windows: Windows) -> np.ndarray:
+    def contexts(
+        self, types: list[str], windows: Windows, whole_sentences: bool = False
+    ) -> np.ndarray:
         pooling = self.pooling
         rows, weights = pooling.look_up(types, punctuation_weight=0)
         if self.table:  # a word has one context, and its row holds it

@@ -19,6 +19,7 @@ from wordvec.errors import UserError
 from wordvec.models.embedder import Embedder, window_sums
 from wordvec.models.pooling import CENTRING, UNKNOWN, Pooling, read_pooling
 from wordvec.storage.model_folder import ModelFolder
+from wordvec.training.transfer import sent_to
 
 _PUNCTUATION_WEIGHT = 1e-3  # next to nothing, but with --unit token it gets its row
 _SAMPLE_TOKENS = 8000
@@ -96,14 +97,17 @@ class ElmoModel(Embedder):
         rows = self.pooling.look_up(types, _PUNCTUATION_WEIGHT)[0]
         return rows >= (0 if len(self.pooling.words) else UNKNOWN)
 
-    def contexts(self, types: list[str], windows: Windows) -> np.ndarray:
+    def contexts(
+        self, types: list[str], windows: Windows, whole_sentences: bool = False
+    ) -> np.ndarray:
         pooling, device = self.pooling, self.encoder.device
         weights = pooling.look_up(types, _PUNCTUATION_WEIGHT)[1]
-        owners = torch.tensor(np.repeat(np.arange(len(windows)), windows.lengths), device=device)
-        mix = torch.tensor(pooling.mix, device=device)
-        token_weights = torch.tensor(weights[windows.tokens], device=device)
+        owners = sent_to(np.repeat(np.arange(len(windows)), windows.lengths), device)
+        mix = sent_to(pooling.mix.copy(), device)
+        token_weights = sent_to(weights[windows.tokens], device)
         sums = torch.zeros(2, len(windows), self.encoder.shape.projection, device=device)
-        for tokens, vectors in self.encoder.stretches(types, windows.sentences()):
+        read = replace(windows, bounds=windows.bounds[[0, -1]]) if whole_sentences else windows
+        for tokens, vectors in self.encoder.stretches(types, read.sentences()):
             mixed = torch.tensordot(mix, vectors, dims=1) * token_weights[tokens][..., None]
             for direction in range(2):
                 sums[direction].index_add_(0, owners[tokens[direction]], mixed[direction])

@@ -105,11 +105,12 @@ class Embedder(ABC):
     def embed(self, units: Units, terms: TermRuns, role: Role) -> np.ndarray:
         """The sum of `term_table.py` and the context of `pooling.py`, scaled to unit length."""
         table, types = self.table, units.tokens.types
+        whole_sentences = role == "token" and self.model.manifest.tokens_in_context
         if table is None:
-            return unit_length(self.contexts(types, units.windows))
+            return unit_length(self.contexts(types, units.windows, whole_sentences))
         vectors = table.sums(terms, are_queries=role == "query")
         if self.pooling.mix.any():
-            contexts = self.contexts(types, units.windows)
+            contexts = self.contexts(types, units.windows, whole_sentences)
             if table.context_share:
                 lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
                 contexts = unit_length(contexts) * (np.float32(table.context_share) * lengths)
@@ -130,8 +131,13 @@ class Embedder(ABC):
     def _knows_words(self, types: Sequence[str]) -> np.ndarray: ...
 
     @abstractmethod
-    def contexts(self, types: list[str], windows: Windows) -> np.ndarray:
-        """Each window's context vector; see `pooling.py`."""
+    def contexts(
+        self, types: list[str], windows: Windows, whole_sentences: bool = False
+    ) -> np.ndarray:
+        """Each window's context vector; see `pooling.py`.
+
+        Without `whole_sentences`, a sentence is read only as far as its window goes.
+        """
 
     @abstractmethod
     def layers(self, sentences: Sequence[Sequence[str]]) -> list[np.ndarray]:

@@ -41,7 +41,8 @@ def _tried(device: Device) -> Device:
 
 def finish(model: ModelFolder, corpus: Corpus | None = None, device: Device = "cpu") -> ModelFolder:
     """Give a new model its search terms, its pooling statistics if it has none yet, and its id."""
-    model = ModelFolder(model.folder, model.manifest.model_copy(update={"terms": "stems"}))
+    rules = {"terms": "stems", "tokens_in_context": True}
+    model = ModelFolder(model.folder, model.manifest.model_copy(update=rules))
     if model.has("pooling"):
         return model.identified()
     embedder = open_embedder(model, device)

@@ -35,6 +35,8 @@ class ModelManifest(Manifest):
     """A hash of the files and the tokenizer. Models with one id give the same vectors."""
     tokenizer: TokenRules = TokenRules()
     terms: TermKind = "words"
+    tokens_in_context: bool = False
+    """Whether `--unit token` reads a token in its sentence. Releases before 0.3 read it alone."""
     architecture: dict[str, Any]
     """What it takes to build the model before its weights are read."""
     table_dim: int | None = None
@@ -73,7 +75,7 @@ class ModelFolder:
         content = content_key(*map(self.path, sorted(manifest.files)))
         id_ = key_of(content, manifest.tokenizer, manifest.architecture)
         if manifest.terms != "words":  # ids from before there was a choice stay as they are
-            id_ = key_of(id_, manifest.terms)
+            id_ = key_of(id_, manifest.terms, manifest.tokens_in_context)
         return ModelFolder(self.folder, manifest.model_copy(update={"id": id_}))
 
     def share_files(self, folder: Path, without: Collection[str] = ()) -> dict[str, str]:
