@@ -6,7 +6,7 @@ idle_timeout_minutes: 10
 provider: {type: aws, region: us-east-1}
 auth: {ssh_user: ubuntu}
 docker:
-  image: wordvec:0.2.0-cpu
+  image: wordvec:0.3.0-cpu
   container_name: wordvec
   run_options: [--env RAY_AUTH_MODE=token]
 file_mounts:

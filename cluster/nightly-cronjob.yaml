@@ -16,7 +16,7 @@ spec:
           securityContext: {runAsNonRoot: true}
           containers:
             - name: submit
-              image: wordvec:0.2.0-cpu
+              image: wordvec:0.3.0-cpu
               command:
                 - wordvec
                 - submit

@@ -13,7 +13,7 @@ spec:
         securityContext: {runAsNonRoot: true}
         containers:
           - name: head
-            image: wordvec:0.2.0-gpu
+            image: wordvec:0.3.0-gpu
             envFrom: [secretRef: {name: wordvec}]
             resources:
               limits: {cpu: 4, memory: 16Gi}
@@ -28,7 +28,7 @@ spec:
           securityContext: {runAsNonRoot: true}
           containers:
             - name: worker
-              image: wordvec:0.2.0-gpu
+              image: wordvec:0.3.0-gpu
               envFrom: [secretRef: {name: wordvec}]
               resources:
                 limits: {cpu: 32, memory: 128Gi, nvidia.com/gpu: 4}

@@ -1,6 +1,6 @@
 # From the checkout's root:
-#   docker build -f docker/Dockerfile --target cpu -t wordvec:0.2.0-cpu .
-#   docker build -f docker/Dockerfile --target gpu -t wordvec:0.2.0-gpu .
+#   docker build -f docker/Dockerfile --target cpu -t wordvec:0.3.0-cpu .
+#   docker build -f docker/Dockerfile --target gpu -t wordvec:0.3.0-gpu .
 FROM python:3.12.11-slim-bookworm AS base
 # KubeRay's probes call wget; Triton needs a C compiler at run time.
 # Without the YAML file, Ray's dashboard asks the clouds' metadata addresses where it is.

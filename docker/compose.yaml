@@ -8,7 +8,7 @@ x-credentials: &credentials
   AWS_SECRET_ACCESS_KEY: ${AWS_SECRET_ACCESS_KEY:?set it to a secret of your choice}
 
 x-image: &image
-  image: wordvec:0.2.0-cpu
+  image: wordvec:0.3.0-cpu
   build: {context: .., dockerfile: docker/Dockerfile, target: cpu}
 
 x-node: &node

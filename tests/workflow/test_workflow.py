@@ -77,8 +77,8 @@ def test_a_collection_keeps_its_version_when_the_alias_moves(cli, workdir, sourc
     assert wordvec.load("layer").pooling.mix.tolist() == [0, 1, 0]
 
 
-def test_mlflow_serves_the_same_vectors(cli, workdir, cbow):
-    uri, (port,) = record("served", cbow), free_ports(1)
+def test_mlflow_serves_the_same_vectors(cli, workdir, tuned):
+    uri, (port,) = record("served", tuned), free_ports(1)
     command = [sys.executable, "-m", "mlflow", "models", "serve", "-m", uri, "--port", port]
     environment = os.environ | {
         "MLFLOW_TRACKING_URI": f"sqlite:///{workdir}/mlflow.db",
@@ -88,8 +88,13 @@ def test_mlflow_serves_the_same_vectors(cli, workdir, cbow):
     with serving(
         [*command, "--env-manager", "local"], lambda: fetch(f"{url}/ping"), env=environment
     ):
-        answer = json.loads(fetch(f"{url}/invocations", json.dumps({"inputs": texts}).encode()))
-    np.testing.assert_allclose(answer["predictions"], wordvec.load(cbow.folder).encode(texts))
+        queries, stored = (
+            json.loads(fetch(f"{url}/invocations", json.dumps({"inputs": texts} | more).encode()))
+            for more in ({}, {"params": {"documents": True}})
+        )
+    model = wordvec.load(tuned.folder)
+    np.testing.assert_allclose(queries["predictions"], model.encode(texts))
+    np.testing.assert_allclose(stored["predictions"], model.encode_documents(texts))
 
 
 def test_a_private_run_listens_on_loopback_and_contacts_no_other_host(workdir, source):

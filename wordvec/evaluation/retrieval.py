@@ -132,7 +132,8 @@ def per_query(scorer: Scorer, data: RetrievalSet) -> np.ndarray:
             gains = data.gains[number]
             if number in data.own_rows:
                 scores[data.own_rows[number]] = NO_MATCH
-            best = best_first(scores, 100).tolist() if scores.any() else []
+            matches_nothing = not scores[scores > NO_MATCH].any()
+            best = [] if matches_nothing else best_first(scores, 100).tolist()
             found = np.array([gains.get(row, 0) for row in best])
             ideal = sorted(gains.values(), reverse=True)[:10]
             ndcg = found[:10] @ discounts[: len(found)] / (ideal @ discounts[: len(ideal)])

@@ -13,12 +13,14 @@ import wordvec
 
 
 class ServedModel(PythonModel):
-    """Texts in, their vectors out."""
+    """Texts in, their vectors out. The parameter `documents` says that they are not queries."""
 
     def load_context(self, context: Any) -> None:
         self._model = wordvec.load(context.artifacts["model"])
 
     def predict(self, context: Any, model_input: list[str], params: Any = None) -> np.ndarray:
+        if params and params["documents"]:
+            return self._model.encode_documents(model_input)
         return self._model.encode(model_input)
 
 

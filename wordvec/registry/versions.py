@@ -60,6 +60,7 @@ def register(run: Run, name: str, model: ModelFolder) -> str:
 
 def _save_pyfunc(model: ModelFolder, path: Path) -> None:
     import mlflow.pyfunc
+    from mlflow.types import ParamSchema, ParamSpec
 
     pins = [f"{n}=={installed(n).partition('+')[0]}" for n in _LIBRARIES[model.manifest.kind]]
     search_path = list(sys.path)
@@ -71,6 +72,9 @@ def _save_pyfunc(model: ModelFolder, path: Path) -> None:
         pip_requirements=pins,
     )
     sys.path[:] = search_path  # MLflow adds its copy of the code, which is about to go
+    saved = mlflow.models.Model.load(str(path))  # the type hints gave a signature, without params
+    saved.signature.params = ParamSchema([ParamSpec("documents", "boolean", False)])
+    saved.save(str(path / "MLmodel"))
 
 
 def make_champion(client: Any, uri: str, *, gated: bool = False) -> None:

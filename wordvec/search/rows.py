@@ -60,11 +60,13 @@ class TextRows:
     """What `embed` would store for these texts."""
 
     def __init__(self, texts: Sequence[str], embedder: Embedder) -> None:
-        self.matrix = embedder.encode_documents(texts)
-        self._terms = [
-            embedder.terms_of(embedder.units_of(texts[batch])).stored()
-            for batch in batches(texts, embedder.batch_characters)
-        ]
+        self.matrix = np.empty((len(texts), embedder.dim), np.float32)
+        self._terms = []
+        for batch in batches(texts, embedder.batch_characters):
+            units = embedder.units_of(texts[batch])
+            terms = embedder.terms_of(units)
+            self.matrix[batch] = embedder.embed(units, terms, "document")
+            self._terms.append(terms.stored())
 
     def terms(self) -> Iterator[Windows]:
         return iter(self._terms)

@@ -45,10 +45,9 @@ def first_rows(
 def leading_directions(vectors: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """Up to `count` right singular vectors, as columns, and their singular values."""
     squares, directions = torch.linalg.eigh(product(vectors.T, vectors).double())
-    real = squares > 1e-6 * squares[-1]  # a small collection has fewer
-    return directions[:, real].flip(1)[:, :count].float(), squares[real].flip(0)[
-        :count
-    ].sqrt().float()
+    real = int((squares > 1e-6 * squares[-1]).sum())  # a small collection has fewer
+    leading = slice(min(count, real))
+    return directions.flip(1)[:, leading].float(), squares.flip(0)[leading].sqrt().float()
 
 
 def _structure(documents: csr_array, width: int, device: str) -> Tensor:

@@ -79,17 +79,9 @@ def _prefixes(name: str, prompts: dict[str, Any]) -> dict[str, str]:
 def with_teacher(rows: Tensor, teacher: Teacher, terms: Terms, sample: Texts, seed: int) -> Tensor:
     """The rows with the teacher's added, turned so that both agree as far as they can."""
     documents, queries = _excerpts(sample, np.random.default_rng(seed))
-    matrix = unit_rows(
-        terms.weighted(
-            vstack(
-                [
-                    count_terms(terms.runs_of(documents), len(terms), LEAD),
-                    count_terms(terms.runs_of(queries), len(terms)),
-                ],
-                format="csr",
-            )
-        )
-    )
+    document_counts = count_terms(terms.runs_of(documents), len(terms), LEAD)
+    query_counts = count_terms(terms.runs_of(queries), len(terms))
+    matrix = unit_rows(terms.weighted(vstack([document_counts, query_counts], format="csr")))
     targets = torch.cat(
         [teacher.read(_joined(documents), "document"), teacher.read(_joined(queries), "query")]
     )
@@ -119,9 +111,8 @@ def _excerpts(sample: Texts, rng: np.random.Generator) -> tuple[Texts, Texts]:
             sample.types, Windows(windows.tokens[spread(starts, sizes)], offsets_of(sizes))
         )
 
-    return cut(windows.bounds[:count], lengths[:count]), cut(
-        windows.bounds[chosen] + offsets, sizes
-    )
+    beginnings = cut(windows.bounds[:count], lengths[:count])
+    return beginnings, cut(windows.bounds[chosen] + offsets, sizes)
 
 
 def _joined(texts: Texts) -> list[str]:
