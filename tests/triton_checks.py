@@ -81,11 +81,13 @@ def compile_all():
         layout = gpu.on_device(example(**case)[0], torch.device("cpu"))
         compiled = for_sm_90(gpu_kernel.train_tiles, types, gpu.constants(layout))
         assert "mma" in compiled.asm["ptx"], "the products should run on tensor cores"
-    for compiled in (
-        compile_lstm(lstm_kernel.forward, gpu_lstm.FORWARD, "*fp16", TRAINING=False),
-        compile_lstm(lstm_kernel.backward, gpu_lstm.BACKWARD, "*bf16", SLICES=8),
-    ):
-        assert "wgmma" in compiled.asm["ptx"]
+    for tilings, most_shared_bytes in ((gpu_lstm.LARGE, 200_000), (gpu_lstm.SMALL, 99 * 1024)):
+        for compiled in (
+            compile_lstm(lstm_kernel.forward, tilings.forward, "*fp16", TRAINING=False),
+            compile_lstm(lstm_kernel.backward, tilings.backward, "*bf16", SLICES=8),
+        ):
+            assert "wgmma" in compiled.asm["ptx"]
+            assert compiled.metadata.shared <= most_shared_bytes
 
 
 if __name__ == "__main__":

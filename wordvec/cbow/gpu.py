@@ -14,6 +14,7 @@ from wordvec.training.group import Group
 from wordvec.training.rounds import Loss
 
 _MOST_PROGRAMS = 528  # four on each multiprocessor of an H100
+_MOST_READING_THREADS = 6
 _FEWEST_WAVES = 2000  # of programs in a whole training: a small corpus needs its steps in turn
 
 
@@ -93,15 +94,19 @@ class GpuEngine:
         self._layout = on_device(tables.layout(table, TILE * self._programs), group.device)
         self._odds = on_device(tables.odds(), group.device)
         self.table = self._layout.table
-        self.reading_threads = min(12, group.threads)
+        self.reading_threads = min(_MOST_READING_THREADS, group.threads)
+        one_word = Windows(np.zeros(1, np.int32), np.arange(2))
+        keep_all = self._odds._replace(keep=torch.ones_like(self._odds.keep))
+        self._train(one_word, keep_all, (0.0, 0.0), 0)  # compiles
 
     def train(self, windows: Windows, rates: tuple[float, float], rng: np.random.Generator) -> Loss:
+        return self._train(windows, self._odds, rates, int(rng.integers(1 << 62)))
+
+    def _train(self, windows: Windows, odds: Odds, rates: tuple[float, float], seed: int) -> Loss:
         tokens, bounds = (
             torch.from_numpy(a).to(self.table.device) for a in (windows.tokens, windows.bounds)
         )
-        batch = draw_batch(
-            tokens, bounds, self._odds, self._layout.context_size, int(rng.integers(1 << 62))
-        )
+        batch = draw_batch(tokens, bounds, odds, self._layout.context_size, seed)
         return train_batch(self._layout, batch, rates, self._programs)
 
     def on_host(self) -> np.ndarray:

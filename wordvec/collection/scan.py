@@ -28,6 +28,7 @@ from wordvec.training.order import ahead
 from wordvec.training.settings import Device
 
 _MOST_UNSETTLED = 100_000
+_GPU_THREADS = 3  # while the GPU has one thread's batch, the others finish theirs
 _NARROW_DIM = 128
 
 
@@ -112,12 +113,19 @@ class ScanTask(ResumableTask[ScanReceipt]):
         characters = embedder.batch_characters // (16 if space.unit == "token" else 1)
         characters //= max(1, space.dim // _NARROW_DIM)  # a batch's vectors should fit a part
         role: Role = "token" if space.unit == "token" else "document"
-        batches = self._batches(states, characters)
-        for batch, units in ahead(lambda batch: (batch, cut(batch.documents.texts)), batches):
-            if batch.rows:
-                terms = embedder.terms_of(units)
-                vectors = embedder.embed(units, terms, role)
-                result = make_rows(batch.documents, units, terms, vectors, space)
+
+        def embed(item: tuple[_Batch, Units]) -> tuple[_Batch, Rows | None]:
+            batch, units = item
+            if not batch.rows:
+                return batch, None
+            terms = embedder.terms_of(units)
+            vectors = embedder.embed(units, terms, role)
+            return batch, make_rows(batch.documents, units, terms, vectors, space)
+
+        ready = ahead(lambda b: (b, cut(b.documents.texts)), self._batches(states, characters))
+        done = ahead(embed, ready, _GPU_THREADS) if job.device == "cuda" else map(embed, ready)
+        for batch, result in done:
+            if result:
                 states.embedded(batch.rows, result.counts)
                 yield result
             note(states.settle(batch.stop))

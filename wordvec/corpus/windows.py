@@ -57,7 +57,7 @@ class Windows:
 
     @property
     def lengths(self) -> np.ndarray:
-        return np.diff(self.bounds)
+        return self.bounds[1:] - self.bounds[:-1]
 
     def take(self, which: np.ndarray) -> "Windows":
         def taken(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

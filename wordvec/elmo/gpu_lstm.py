@@ -21,6 +21,7 @@ from wordvec.training.transfer import sent_to
 
 _FIRST_STAGE = 4  # the first step waits for stages before it, which have no tiles
 _SLICE_LENGTH = 2048
+_SHARED_BYTES_FOR_LARGE = 200_000
 
 
 class Tiling(NamedTuple):
@@ -34,8 +35,22 @@ class Tiling(NamedTuple):
     num_stages: int
 
 
-FORWARD = Tiling(128, 32, 128, 64, 8, 3)
-BACKWARD = Tiling(128, 32, 128, 64, 8, 3)
+class Tilings(NamedTuple):
+    forward: Tiling
+    backward: Tiling
+
+
+LARGE = Tilings(Tiling(128, 64, 256, 64, 8, 3), Tiling(64, 64, 256, 64, 8, 3))
+"""The fastest on an H100."""
+SMALL = Tilings(Tiling(128, 32, 128, 64, 8, 3), Tiling(64, 32, 128, 64, 4, 3))
+"""These need less than 99 KB of shared memory, which every GPU since Ampere has."""
+
+
+def _tilings(device: torch.device) -> Tilings:
+    if device.type != "cuda":  # Triton's interpreter
+        return SMALL
+    gpu: Any = torch.cuda.get_device_properties(device)
+    return LARGE if gpu.shared_memory_per_block_optin >= _SHARED_BYTES_FOR_LARGE else SMALL
 
 
 def tickets_for(cell_tiles: np.ndarray, hidden_tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -80,7 +95,7 @@ def _launch(
 def forward(x: Tensor, weights: Weights, tape: Tape, steps: Sequence[Step]) -> None:
     """Fill the tape."""
     inputs = {"x": x.contiguous(), "x_rows": x.shape[1], "TRAINING": steps[0].cell > 0}
-    _launch(gpu_kernel.forward, FORWARD, 1, weights, tape, steps, **inputs)
+    _launch(gpu_kernel.forward, _tilings(x.device).forward, 1, weights, tape, steps, **inputs)
 
 
 def backward(d_hidden: Tensor, weights: Weights, tape: Tape, steps: Sequence[Step]) -> None:
@@ -93,4 +108,5 @@ def backward(d_hidden: Tensor, weights: Weights, tape: Tape, steps: Sequence[Ste
         "sentence_count": sentences,
         "SLICES": slices,
     }
-    _launch(gpu_kernel.backward, BACKWARD, slices, weights, tape, steps[::-1], **inputs)
+    tiling = _tilings(d_hidden.device).backward
+    _launch(gpu_kernel.backward, tiling, slices, weights, tape, steps[::-1], **inputs)

@@ -40,10 +40,10 @@ class Sentences(NamedTuple):
         types, positions, ids = lookup.resolve(rows.tokens)
         return cls(types, positions + FIRST_WORD, rows.with_tokens(ids))
 
-    @property
-    def predictions(self) -> int:
-        """In one direction: every token, and every sentence's end."""
-        return len(self.windows.tokens) + len(self.windows)
+
+def prediction_count(sentences: Windows) -> int:
+    """In one direction: every token, and every sentence's end."""
+    return len(sentences.tokens) + len(sentences)
 
 
 class Noise(NamedTuple):

@@ -5,7 +5,7 @@ import torch
 
 from wordvec.corpus.vocabulary import Lookup
 from wordvec.corpus.windows import Windows, cut_runs, offsets_of
-from wordvec.elmo.language_model import LanguageModel, Noise, Sentences
+from wordvec.elmo.language_model import LanguageModel, Noise, Sentences, prediction_count
 from wordvec.elmo.settings import ElmoSettings
 from wordvec.training.group import Group
 from wordvec.training.order import Intake
@@ -75,9 +75,7 @@ class ElmoLearner(Stepper):
     def train(self, round_: Round) -> Loss:
         torch.manual_seed(int(round_.rng.integers(1 << 62)))  # for dropout
         steps = round_.step_count(self.step_tokens)
-        texts = [
-            Sentences.of(windows, self._lookup)
-            for windows in batches_of(round_.windows, steps, round_.rng)
-        ]
-        batches = ((sentences, self.draw_noise(round_.rng)) for sentences in texts)
-        return self.take_steps(round_, batches, [2 * sentences.predictions for sentences in texts])
+        texts = batches_of(round_.windows, steps, round_.rng)
+        # Each batch is made while the GPU works on the one before.
+        batches = ((Sentences.of(t, self._lookup), self.draw_noise(round_.rng)) for t in texts)
+        return self.take_steps(round_, batches, [2 * prediction_count(t) for t in texts])

@@ -1,7 +1,9 @@
 """A loaded ELMo model."""
 
 import copy
+import threading
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Self
 
@@ -19,7 +21,7 @@ from wordvec.errors import UserError
 from wordvec.models.embedder import Embedder, window_sums
 from wordvec.models.pooling import CENTRING, UNKNOWN, Pooling, read_pooling
 from wordvec.storage.model_folder import ModelFolder
-from wordvec.training.transfer import sent_to
+from wordvec.training.transfer import sent_to, start_fetching
 
 _PUNCTUATION_WEIGHT = 1e-3  # next to nothing, but with --unit token it gets its row
 _SAMPLE_TOKENS = 8000
@@ -37,6 +39,11 @@ class ElmoModel(Embedder):
         shape = self.encoder.shape
         plain = Pooling.plain(Vocabulary.empty(), shape.layers + 1, 2 * shape.projection)
         super().__init__(model, *(read_pooling(model) if model.has("pooling") else (plain, None)))
+        self._turn: AbstractContextManager[object] = nullcontext()
+        if self.encoder.device.type == "cuda":
+            # Large batches: a GPU is nearly idle while a batch's longest sentences run alone.
+            self.batch_characters, self.encoded_characters = 1 << 24, 1 << 22
+            self._turn = threading.Lock()  # threads take turns, so that some prepare meanwhile
 
     @property
     def fills_the_cores(self) -> bool:
@@ -102,14 +109,19 @@ class ElmoModel(Embedder):
     ) -> np.ndarray:
         pooling, device = self.pooling, self.encoder.device
         weights = pooling.look_up(types, _PUNCTUATION_WEIGHT)[1]
-        owners = sent_to(np.repeat(np.arange(len(windows)), windows.lengths), device)
-        mix = sent_to(pooling.mix.copy(), device)
-        token_weights = sent_to(weights[windows.tokens], device)
-        sums = torch.zeros(2, len(windows), self.encoder.shape.projection, device=device)
+        owners = np.repeat(np.arange(len(windows)), windows.lengths)
         read = replace(windows, bounds=windows.bounds[[0, -1]]) if whole_sentences else windows
-        for tokens, vectors in self.encoder.stretches(types, read.sentences()):
-            mixed = torch.tensordot(mix, vectors, dims=1) * token_weights[tokens][..., None]
-            for direction in range(2):
-                sums[direction].index_add_(0, owners[tokens[direction]], mixed[direction])
+        sentences = read.sentences()
+        with self._turn:
+            mix, token_owners, token_weights = (
+                sent_to(array, device)
+                for array in (pooling.mix.copy(), owners, weights[windows.tokens])
+            )
+            sums = torch.zeros(2, len(windows), self.encoder.shape.projection, device=device)
+            for tokens, vectors in self.encoder.stretches(types, sentences):
+                mixed = torch.tensordot(mix, vectors, dims=1) * token_weights[tokens][..., None]
+                for direction in range(2):
+                    sums[direction].index_add_(0, token_owners[tokens[direction]], mixed[direction])
+            fetched = start_fetching(torch.cat([*sums], 1))
         total_weights = window_sums(windows, weights[:, None])[:, 0]
-        return pooling.project(torch.cat([*sums], 1).cpu().numpy(), total_weights)
+        return pooling.project(fetched(), total_weights)

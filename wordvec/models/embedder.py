@@ -28,7 +28,6 @@ from wordvec.text.tokenizer import Tokenizer
 Role = Literal["query", "document", "token"]
 """What a text is to a search. A token is stored like a document, but gets no padding."""
 
-_ENCODED_CHARACTERS = 1 << 20
 _MOST_THREADS = 4
 
 
@@ -45,6 +44,8 @@ class Embedder(ABC):
     has_context: bool
     """Whether a token's `layers` depend on the tokens around it."""
     batch_characters = 1 << 20
+    encoded_characters = 1 << 20
+    """The size of a batch in a job, and in each of the threads of `encode`."""
 
     def __init__(self, model: ModelFolder, pooling: Pooling, table: TermTable | None) -> None:
         self.model, self.pooling, self.table = model, pooling, table
@@ -86,7 +87,7 @@ class Embedder(ABC):
             units = self.units_of(texts[batch])
             vectors[batch] = self.embed(units, self.terms_of(units), role)
 
-        cuts = list(batches(texts, _ENCODED_CHARACTERS))
+        cuts = list(batches(texts, self.encoded_characters))
         if len(cuts) == 1 or self.fills_the_cores:
             for batch in cuts:
                 encode_batch(batch)

@@ -15,11 +15,12 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from wordvec.corpus.corpus import Corpus, RowGroup, Split
+from wordvec.corpus.corpus import Corpus, Split
 from wordvec.corpus.shard import read_group
 from wordvec.corpus.windows import Windows, join, offsets_of
 
 _DECK_GROUPS = 32
+_MOST_KEPT_TOKENS = 1 << 26  # a corpus up to this size is read once, and kept for later epochs
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -61,9 +62,14 @@ class Stream:
         self._sizes = np.array([group.tokens for group in self._groups])
         self._deal = lru_cache(maxsize=4)(self._shuffle_groups)
         self.epoch_tokens = int(self._sizes.sum())
+        is_kept = self.epoch_tokens <= _MOST_KEPT_TOKENS
+        self._group = lru_cache(maxsize=None if is_kept else 0)(self._read_group)
 
     def read(self, ranges: Iterable[tuple[int, int]]) -> Iterator[Windows]:
         """For each range of positions, in rising order, the windows that start in it."""
+        return ahead(join, self._parts(ranges))
+
+    def _parts(self, ranges: Iterable[tuple[int, int]]) -> Iterator[list[Windows]]:
         plans, lookahead = tee(list(self._cuts(start, stop)) for start, stop in ranges)
         needed = (deck for deck, _ in groupby(cut.deck for cuts in lookahead for cut in cuts))
         decks = ahead(self._read_deck, needed, self._intake.threads)
@@ -74,7 +80,7 @@ class Stream:
                 if cut.deck != current:
                     current, windows = cut.deck, next(decks)
                 parts.append(windows.starting_in(cut.start, cut.stop))
-            yield join(parts)
+            yield parts
 
     def _shuffle_groups(self, epoch: int) -> tuple[list[np.ndarray], np.ndarray]:
         order = np.random.default_rng([self._seed, epoch]).permutation(len(self._groups))
@@ -93,11 +99,12 @@ class Stream:
 
     def _read_deck(self, deck: tuple[int, int]) -> Windows:
         epoch, number = deck
-        windows = join([self._read_group(self._groups[i]) for i in self._deal(epoch)[0][number]])
+        windows = join([self._group(i) for i in self._deal(epoch)[0][number].tolist()])
         rng = np.random.default_rng([self._seed, epoch, number + 1])
         return windows.take(rng.permutation(len(windows)))
 
-    def _read_group(self, group: RowGroup) -> Windows:
+    def _read_group(self, number: int) -> Windows:
+        group = self._groups[number]
         shard = self._corpus.shards[group.shard]
         windows = read_group(
             self._corpus.folder, shard, group.number, sentences=self._intake.sentences

@@ -25,6 +25,7 @@ class RowTable(nn.Module):
     def take_gradient(self, group: Group, *, read_once: bool = False) -> tuple[Tensor, Tensor]:
         """The rows that any worker read since the last call, and their summed gradients.
 
+        A row may be listed again, with a gradient of zero.
         `read_once` promises one reading, of distinct rows. A lone worker then has nothing to sum.
         """
         read, self._read = self._read, []
@@ -33,7 +34,10 @@ class RowTable(nn.Module):
             assert rows.grad is not None
             return ids, rows.grad
         ids = torch.cat([ids for ids, _ in read])
-        if group.size == 1:
+        if group.size == 1 and ids.is_cuda:  # counting distinct rows would wait for the GPU
+            touched = ids.sort().values
+            places = torch.searchsorted(touched, ids)
+        elif group.size == 1:
             touched, places = ids.unique(return_inverse=True)
         else:
             marks = torch.zeros(len(self.weight), dtype=torch.uint8, device=ids.device)
@@ -57,7 +61,6 @@ class RowAdagrad:
 
     def step(self, ids: Tensor, gradient: Tensor, schedule: float) -> None:
         """It uses the gradient up."""
-        squares = self.squares[ids] + gradient.norm(dim=1).square() / gradient.shape[1]
-        self.squares[ids] = squares
-        gradient *= (-self._rate * schedule * squares.rsqrt())[:, None]
+        self.squares.index_add_(0, ids, gradient.norm(dim=1).square() / gradient.shape[1])
+        gradient *= (-self._rate * schedule * self.squares[ids].rsqrt())[:, None]
         self.table.weight.index_add_(0, ids, gradient)
