@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from wordvec.collection.collection import Collection
+from wordvec.collection.collection import Collection, Space
 from wordvec.reading.batch import Documents
 from wordvec.reading.documents import read_documents
 from wordvec.reading.inputs import Inputs
@@ -70,7 +70,7 @@ def with_distinct_names(inputs: Inputs, previous: Collection | None) -> tuple[So
         if len(twins) == 1 or not unnamed:
             continue
         if previous and name in stored:
-            unnamed.remove(_owner(unnamed, stored[name], inputs, previous.manifest.space.keep))
+            unnamed.remove(_owner(unnamed, stored[name], inputs, previous.manifest.space))
         uses = Counter(longer for file in twins for longer in _longer_names(file))
         for file in unnamed:
             free = (n for n in _longer_names(file) if uses[n] == 1 and n not in taken)
@@ -99,12 +99,12 @@ def _stored_digests(previous: Collection | None, files: Sequence[Source]) -> dic
     return dict(zip(index["id"].to_pylist(), index["digest"].to_pylist(), strict=True))
 
 
-def _owner(twins: list[Source], digest: int, inputs: Inputs, keep: Sequence[str]) -> Source:
+def _owner(twins: list[Source], digest: int, inputs: Inputs, space: Space) -> Source:
     """Of files with one name, the one whose text is stored under it; else the first INPUT's."""
+    reading = inputs.reading.model_copy(update={"text_column": space.text_columns})
     for file in twins:
-        for batch in read_documents(Piece(source=file), inputs.reading):
-            batch.extra = dict.fromkeys(keep, batch.texts)
-            if digest in digests_of(batch, batch.ids or [], keep):
+        for batch in read_documents(Piece(source=file), reading, space.keep):
+            if digest in digests_of(batch, batch.ids or [], space.keep):
                 return file
     in_order = (file for root in inputs.roots for file in twins if file.path == root / file.name)
     return next(in_order)

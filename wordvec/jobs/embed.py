@@ -40,8 +40,8 @@ def placement_of(settings: EmbedSettings, kind: str) -> Placement:
 def _embed(stage: Stage, build: Build) -> tuple[Collection, Summary]:
     inputs, settings = build.inputs, build.settings
     if collection := build.finished():
-        return collection, _summary(stage, "unchanged", Built(collection, {}), inputs, nodes=0)
-    check_sources(inputs.files, inputs.reading, settings.extra_columns)
+        return collection, _summary(stage, "unchanged", Built(collection, {}), inputs, 0, [])
+    advice = check_sources(inputs.files, inputs.reading, settings.extra_columns)
     require_visible(inputs.files[0].path, inputs.files[-1].path, build.output.folder)
     workers = find_workers(placement_of(settings, build.model.manifest.kind))
     uses_gpus = workers.device == "cuda" and build.model.manifest.kind == "elmo"
@@ -54,10 +54,12 @@ def _embed(stage: Stage, build: Build) -> tuple[Collection, Summary]:
         nodes.update(run_tasks("embed", tasks, workers=count, threads=threads, on_gpus=on_gpus))
 
     built = build.run(run, "cuda" if uses_gpus else "cpu")
-    return built.collection, _summary(stage, "done", built, inputs, nodes=len(nodes))
+    return built.collection, _summary(stage, "done", built, inputs, len(nodes), advice)
 
 
-def _summary(stage: Stage, status: Status, built: Built, inputs: Inputs, nodes: int) -> Summary:
+def _summary(
+    stage: Stage, status: Status, built: Built, inputs: Inputs, nodes: int, advice: list[str]
+) -> Summary:
     out, manifest = built.collection.folder, built.collection.manifest
     counts = manifest.counts
     if status == "unchanged":  # the stored counts are those of the run that did the work
@@ -75,7 +77,7 @@ def _summary(stage: Stage, status: Status, built: Built, inputs: Inputs, nodes: 
         notes.append(f"the column '{name}' now has the type {type_}, so indexes must reload")
     return stage.end(
         status,
-        "; ".join(notes + input_notes(inputs, counts.rejected, out / manifest.rejected)),
+        "; ".join(notes + input_notes(inputs, counts.rejected, out / manifest.rejected) + advice),
         generation=manifest.generation,
         model=manifest.model_source,
         model_id=manifest.space.model_id,

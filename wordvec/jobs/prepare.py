@@ -34,10 +34,11 @@ def _prepare(
     files, reading, out = inputs.files, inputs.reading, output.folder
     key = key_of(files, reading.defining(), tokenizer)
     nodes: set[str] = set()
+    advice: list[str] = []
     if finished := output.finished(key):
         corpus = Corpus(out, finished)
     else:
-        check_sources(files, reading)
+        advice = check_sources(files, reading)
         require_visible(files[0].path, files[-1].path, out)
         tasks = [PrepareTask(out, p, reading, tokenizer) for p in plan_tasks(files, reading)]
         corpus = build_corpus(
@@ -47,7 +48,7 @@ def _prepare(
     note = f"{corpus.documents:,} documents, {corpus.tokens():,} tokens"
     return corpus, stage.end(
         "unchanged" if finished else "done",
-        "; ".join([note, *input_notes(inputs, rejected, listed_in)]),
+        "; ".join([note, *input_notes(inputs, rejected, listed_in), *advice]),
         files=len(files),
         left_out=left_out_facts(inputs),
         documents=corpus.documents,

@@ -6,7 +6,7 @@ from itertools import compress
 from typing import Any
 
 from wordvec.reading.batch import Documents, Reject
-from wordvec.reading.columns import Columns, optional_id_columns
+from wordvec.reading.columns import Columns, Keys, optional_id_columns
 from wordvec.reading.undecodable import MARK, MARKING, UNDECODABLE
 
 Row = Mapping[str, Any]
@@ -73,6 +73,12 @@ def _texts(rows: Sequence[Row], columns: Sequence[str]) -> list[str | None]:
     ]
 
 
+def _inside(value: Any, keys: Keys) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
 def _marked_rows(values: Sequence[Any]) -> list[int]:
     """The places of the values that hold undecodable bytes."""
     return [
@@ -88,6 +94,8 @@ def documents_of(numbered: Iterable[NumberedRow], columns: Columns) -> Documents
     rejects = [Reject(line, row) for line, row in numbered if isinstance(row, str)]
     lines = [line for line, row in numbered if not isinstance(row, str)]
     rows = [row for _, row in numbered if not isinstance(row, str)]
+    if columns.nested:
+        rows = [{**row, **{n: _inside(row, k) for n, k in columns.nested.items()}} for row in rows]
     texts = _texts(rows, columns.text)
     ids = _ids(rows, columns.id) if columns.id else _optional_ids(rows)
     extra = {name: [row.get(column) for row in rows] for name, column in columns.extra.items()}

@@ -1,12 +1,19 @@
 """Matching the columns that a user asked for with those that a file has."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from wordvec.errors import UserError
 from wordvec.reading.settings import ReadSettings
 from wordvec.reading.undecodable import require_decoded
+
+Keys = tuple[str, ...]
+"""The way to a value inside nested objects."""
+
+
+class NoColumnError(UserError):
+    """A table lacks a column that was asked for."""
 
 
 def _plain(name: str) -> str:
@@ -38,6 +45,8 @@ class Columns:
     id: str | None
     extra: dict[str, str]
     """By the name that the user gave."""
+    nested: dict[str, Keys] = field(default_factory=dict)
+    """For each of those that lies inside another column, its keys."""
 
     @property
     def all(self) -> list[str]:
@@ -46,16 +55,25 @@ class Columns:
 
 
 def match_columns(
-    path: Path, found: Iterable[str], settings: ReadSettings, extra: Sequence[str]
+    path: Path,
+    found: Iterable[str],
+    settings: ReadSettings,
+    extra: Sequence[str],
+    nested: Iterable[Keys] = (),
 ) -> Columns:
-    names = list(found)
+    """A nested value is named by its keys, with dots between. A column of that name comes first."""
+    names, dotted = list(found), dict[str, Keys]()
 
     def required(wanted: str, flag: str) -> str:
         name = find_column(wanted, names)
         if name is None:
+            if not dotted:
+                dotted.update((".".join(keys), keys) for keys in nested)
+            name = find_column(wanted, list(dotted))
+        if name is None:
             require_decoded(path, settings.encoding, "".join(names))
-            listed = ", ".join(f"'{name[:40]}'" for name in names[:30])
-            raise UserError(f"{path} has no column '{wanted}' ({flag}). Its columns: {listed}.")
+            listed = ", ".join(f"'{name[:40]}'" for name in [*names, *dotted][:30])
+            raise NoColumnError(f"{path} has no column '{wanted}' ({flag}). Its columns: {listed}.")
         return name
 
     wanted_id = settings.id_column
@@ -67,4 +85,4 @@ def match_columns(
     for name in columns.all:
         if names.count(name) > 1:
             raise UserError(f"{path} has several columns named '{name}'; rename all but one.")
-    return columns
+    return replace(columns, nested={n: dotted[n] for n in columns.all if n not in names})

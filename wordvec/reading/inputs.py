@@ -11,8 +11,9 @@ from typing import TypeVar
 
 from wordvec.errors import ChangedError, UserError, retried
 from wordvec.reading.settings import Format, ReadSettings
+from wordvec.reading.site import is_site, linked_pages, site_assets
 from wordvec.reading.sources import Source
-from wordvec.reading.streams import is_compressed
+from wordvec.reading.streams import plain_name
 from wordvec.storage.output import LEASE
 from wordvec.storage.paths import Entry, entry, listing, locate, matching
 
@@ -28,11 +29,16 @@ _FORMATS: dict[str, Format] = {
     ".tsv": "tsv",
     ".parquet": "parquet",
     ".pq": "parquet",
+    **dict.fromkeys([".html", ".htm", ".xhtml"], "html"),
+    ".pdf": "pdf",
+    ".docx": "docx",
 }
+_WIKI_FILE = re.compile(r"wiki_\d+")
 # With the markers that Spark and Dask leave beside their Parquet files.
 _HIDDEN_FILE = re.compile(r"\.|~\$|_(SUCCESS|(common_)?metadata|(committed|started)_\d+)$")
 _HIDDEN_FOLDER = re.compile(r"\.|__|lost\+found$")
-_UNREADABLE = {".zip", ".tar", ".tgz", ".7z", ".pdf", ".doc", ".docx", ".xls", ".xlsx"}
+_READABLE = "text, HTML, PDF, Word (.docx), JSON Lines, CSV, TSV and Parquet"
+_UNREADABLE = {".zip", ".tar", ".tgz", ".7z", ".doc", ".xls", ".xlsx"}
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,7 @@ class Inputs:
     roots: tuple[Path, ...]
     """The folders that the files' names start from, in the order of the patterns."""
     left_out: tuple[Path, ...]
-    """Files in the named folders whose names give no format that wordvec reads."""
+    """Files in the named folders that wordvec does not read; see also `site.py`."""
 
     @classmethod
     def find(
@@ -59,12 +65,21 @@ class Inputs:
         listed = retried(
             lambda: list(chain.from_iterable(map(_expand, patterns))), "listing the input"
         )
+        named = {found.path for found, _, in_folder in listed if not in_folder}
+        irregular: set[Path] = set()
         for found, root, in_folder in listed:
             if in_folder and not reading.format and _suffix(found.path) not in _FORMATS:
                 left_out.add(found.path)
             else:
                 sources[found.path] = _source(found, root, reading)
                 roots[root] = None
+                if found.kind != "file":
+                    irregular.add(found.path)
+        in_folders = [file for path, file in sources.items() if path not in named]
+        for path in _no_documents(in_folders, irregular, reading):
+            left_out.add(sources.pop(path).path)
+        for path in sorted(irregular & sources.keys(), key=str):
+            raise UserError(f"{path} is not a regular file: a broken link or a pipe, perhaps.")
         others = sorted(left_out - sources.keys(), key=str)
         if not sources:
             hint = f" For files such as {others[0].name}, give --format." if others else ""
@@ -93,13 +108,20 @@ class Inputs:
         return dict(sorted(kinds.items(), key=lambda kind: -len(kind[1])))
 
 
+def _no_documents(files: list[Source], irregular: set[Path], reading: ReadSettings) -> set[Path]:
+    """Of the files that folders brought, those that are left out whatever their names."""
+    regular = [file for file in files if file.path not in irregular]
+    found = linked_pages(regular)
+    if is_site(regular):
+        found += site_assets(regular, reading) + [f for f in files if f.path in irregular]
+    return {file.path for file in found}
+
+
 def _source(found: Entry, root: Path, reading: ReadSettings) -> Source:
     path, suffix = found.path, _suffix(found.path)
-    if found.kind != "file":
-        raise UserError(f"{path} is not a regular file: a broken link or a pipe, perhaps.")
     if suffix in _UNREADABLE:
-        raise UserError(f"{path}: wordvec reads text, JSON Lines, CSV, TSV and Parquet files.")
-    format_ = reading.format or _FORMATS.get(suffix, "text")
+        raise UserError(f"{path}: wordvec reads {_READABLE} files.")
+    format_ = _format(path, reading)
     return Source(
         path=path,
         name=_below(path, root),
@@ -110,8 +132,15 @@ def _source(found: Entry, root: Path, reading: ReadSettings) -> Source:
     )
 
 
+def _format(path: Path, reading: ReadSettings) -> Format:
+    by_name = _FORMATS.get(_suffix(path), "text")
+    if by_name in {"pdf", "docx"}:
+        return by_name
+    return reading.format or ("wiki" if _WIKI_FILE.fullmatch(plain_name(path).name) else by_name)
+
+
 def _suffix(path: Path) -> str:
-    return (path.with_suffix("") if is_compressed(path) else path).suffix.lower()
+    return plain_name(path).suffix.lower()
 
 
 def _walk(folder: Path, above: tuple[str, ...] = ()) -> Iterator[Entry]:

@@ -11,7 +11,7 @@ from pydantic_core import from_json
 from wordvec.errors import UserError
 from wordvec.reading.batch import Documents
 from wordvec.reading.cells import NumberedRow, Row, documents_of
-from wordvec.reading.columns import Columns, match_columns
+from wordvec.reading.columns import Columns, Keys, match_columns
 from wordvec.reading.lines import all_lines, piece_lines, whole_text
 from wordvec.reading.settings import ReadSettings
 from wordvec.reading.sources import Piece
@@ -34,10 +34,10 @@ def read_json(
         if _ARRAY.match("".join(line[:200] for line in beginning)):
             columns = None
         else:
-            columns = _columns(path, _rows(chain(beginning, lines), 1), settings, extra)
+            columns = _columns(path, json_rows(chain(beginning, lines), 1), settings, extra)
     if columns:
         for batch in piece_lines(stream, piece, settings):
-            documents = documents_of(_rows(batch.texts, batch.first), columns)
+            documents = documents_of(json_rows(batch.texts, batch.first), columns)
             documents.range_lines = batch.range_lines
             yield documents
     elif piece.index == 0:
@@ -61,7 +61,7 @@ def _row(value: Any) -> Row | str:
     return value if isinstance(value, dict) else "not a JSON object"
 
 
-def _rows(lines: Iterable[str], first: int) -> Iterator[NumberedRow]:
+def json_rows(lines: Iterable[str], first: int) -> Iterator[NumberedRow]:
     for number, line in enumerate(lines, first):
         if line.isspace():
             continue
@@ -76,8 +76,17 @@ def _rows(lines: Iterable[str], first: int) -> Iterator[NumberedRow]:
 def _columns(
     path: Path, rows: Iterable[NumberedRow], settings: ReadSettings, extra: Sequence[str]
 ) -> Columns:
-    sample = islice((row for _, row in rows if not isinstance(row, str)), _SAMPLE)
+    sample = list(islice((row for _, row in rows if not isinstance(row, str)), _SAMPLE))
     names = dict.fromkeys(name for row in sample for name in row)
     if not names:  # every row will be rejected
         return Columns(settings.text_column, None, {name: name for name in extra})
-    return match_columns(path, names, settings, extra)
+    nested = (keys for row in sample for keys in _nested_keys(row, ()))
+    return match_columns(path, names, settings, extra, nested)
+
+
+def _nested_keys(row: Row, above: Keys) -> Iterator[Keys]:
+    for name, value in row.items():
+        if above:
+            yield (*above, name)
+        if isinstance(value, dict):
+            yield from _nested_keys(value, (*above, name))

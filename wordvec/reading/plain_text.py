@@ -1,16 +1,19 @@
-"""Documents from a text file: one for each line, or the file as one."""
+"""Documents from a text file, one for each line."""
 
 from collections.abc import Iterator, Sequence
 from itertools import compress, count, repeat
 from operator import not_
 from typing import IO
 
+from wordvec.errors import UserError
 from wordvec.reading.batch import Documents, Reject
-from wordvec.reading.columns import match_columns
-from wordvec.reading.lines import Lines, piece_lines, whole_text
+from wordvec.reading.columns import find_column, match_columns
+from wordvec.reading.json_rows import json_rows
+from wordvec.reading.lines import Lines, piece_lines
 from wordvec.reading.settings import ReadSettings
 from wordvec.reading.sources import Piece, Source
-from wordvec.reading.undecodable import MARK, UNDECODABLE, check_whole_text, marked_line
+from wordvec.reading.undecodable import MARK, UNDECODABLE
+from wordvec.reading.wiki import DOC_START
 
 
 def read_text(
@@ -18,25 +21,27 @@ def read_text(
 ) -> Iterator[Documents]:
     only_column = settings.text_column[:1]  # `extra` can name no other
     match_columns(piece.source.path, only_column, ReadSettings(text_column=only_column), extra)
-    if settings.document == "file":
-        batches = iter([_file_document(stream, piece.source, settings.encoding)])
-    else:
-        batches = map(_line_documents, piece_lines(stream, piece, settings))
-    for batch in batches:
+    for lines in piece_lines(stream, piece, settings):
+        if piece.index == 0 and lines.first == 1 and not settings.format:
+            _refuse_records(piece.source, lines.texts[0], settings)
+        batch = _line_documents(lines)
         batch.extra = dict.fromkeys(extra, batch.texts)
         yield batch
 
 
-def _file_document(stream: IO[bytes], source: Source, encoding: str) -> Documents:
-    text = whole_text(stream, encoding)
-    if MARK in text:
-        check_whole_text(source.path, encoding, text)
-        reject = Reject(marked_line(text), UNDECODABLE, source.name)
-    elif not text.strip():
-        reject = Reject(1, "no text", source.name)
+def _refuse_records(source: Source, first_line: str, settings: ReadSettings) -> None:
+    """A name such as `part-00000` does not tell that a file holds more than lines of text."""
+    objects = [row for _, row in json_rows([first_line], 1) if not isinstance(row, str)]
+    if DOC_START.match(first_line):
+        kind, format_ = "WikiExtractor's articles", "wiki"
+    elif objects and find_column(settings.text_column[0], list(objects[0])):
+        kind, format_ = "JSON Lines", "jsonl"
     else:
-        return Documents([text], [1], [source.name], has_id_column=True)
-    return Documents(ids=[], rejects=[reject], has_id_column=True)
+        return
+    raise UserError(
+        f"{source.path} holds {kind}. Give --format {format_}, "
+        "or --format text to take each line as it is."
+    )
 
 
 def _line_documents(lines: Lines) -> Documents:

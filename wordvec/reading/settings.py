@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 
 from wordvec.settings import Settings, Strings
 
-Format = Literal["text", "json", "jsonl", "csv", "tsv", "parquet"]
+Format = Literal["text", "json", "jsonl", "csv", "tsv", "parquet", "html", "pdf", "docx", "wiki"]
 Quoting = Literal["auto", "standard", "none"]
 
 
@@ -24,11 +24,13 @@ Encoding = Annotated[str, AfterValidator(_known_encoding)]
 
 class ReadSettings(Settings):
     text_column: Strings = Field(("text",), min_length=1)
-    """The column that holds a document's text. Several are joined as paragraphs."""
+    """The column that holds a document's text. Several are joined; `a.b` is `b` inside `a`."""
     id_column: str | None = None
     """The column that holds a document's id. Default: `id`, else `_id`, else a hash of the text."""
     document: Literal["line", "file"] = "line"
     """What one document is in a plain text file."""
+    markup: Literal["keep", "remove"] = "keep"
+    """`remove` takes HTML out of text columns and lines, and markup out of .md and .rst files."""
     format: Format | None = None
     """The format of every input file. Default: by each file's name."""
     encoding: Encoding = "utf-8"
@@ -40,4 +42,7 @@ class ReadSettings(Settings):
 
     def defining(self) -> dict[str, Any]:
         """The settings that name work. `quoting` goes with the files that it applies to."""
-        return self.model_dump(mode="json", exclude={"quoting", "max_rejected"})
+        left_out = {"quoting", "max_rejected"}
+        if self.markup == "keep":  # so that the work of releases without it keeps its name
+            left_out.add("markup")
+        return self.model_dump(mode="json", exclude=left_out)

@@ -12,6 +12,8 @@ from wordvec.storage.files import key_of
 from wordvec.storage.manifest import Record
 from wordvec.storage.paths import AnyPath, entry
 
+PAGE_FORMATS = frozenset({"html", "pdf", "docx"})
+"""A file of these formats is always one document."""
 PIECE_BYTES = 16 << 20
 _MOST_STRIPES = 4  # each reader of a stream decodes all of it, so more would gain little
 _FILE_COST = 4096  # opening a file takes as long as reading this many bytes
@@ -46,7 +48,9 @@ class Piece(Record):
 
 
 def is_one_document(source: Source, settings: ReadSettings) -> bool:
-    return source.format == "text" and settings.document == "file"
+    if source.format == "text":
+        return settings.document == "file"
+    return source.format in PAGE_FORMATS
 
 
 def can_seek(source: Source, settings: ReadSettings) -> bool:

@@ -7,7 +7,7 @@ import lzma
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import IO, Any, AnyStr
 
 import pyarrow as pa
@@ -27,6 +27,11 @@ DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
 
 def is_compressed(path: Path) -> bool:
     return path.suffix.lower() in DECOMPRESSORS
+
+
+def plain_name(path: Path) -> PurePath:
+    """The file's name without the suffix of its compression."""
+    return PurePath(path.stem if is_compressed(path) else path.name)
 
 
 @contextmanager
