@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,7 +9,9 @@ import wordvec
 from tests.support import TOPICS, documents, planned, train_here, write_jsonl
 from wordvec.cbow.settings import CbowSettings
 from wordvec.models.term_table import random_rows
-from wordvec.text.terms import word_keys
+from wordvec.search.ranking import Ranker
+from wordvec.search.rows import TextRows
+from wordvec.text.terms import TERM_KEYS, word_keys
 from wordvec.tuning.alignment import align
 from wordvec.tuning.settings import TuneSettings
 
@@ -103,6 +107,20 @@ def test_pairs_teach_a_users_words_and_the_rest_stays(corpus, cbow, tmp_path):
     key = planned(corpus, tmp_path, settings, cbow)[0].key
     write_jsonl(pairs, rows[1:])
     assert planned(corpus, tmp_path, settings, cbow)[0].key != key
+
+
+def test_pairs_teach_bm25_which_words_an_answer_needs(corpus, cbow, tmp_path):
+    rows = [{"query": "violin soup", "text": r["text"]} for r in ROWS if "soup" in r["text"]]
+    settings = TuneSettings(dim=64, epochs=1, pairs=str(write_jsonl(tmp_path / "p.jsonl", rows)))
+    model = wordvec.load(train_here(corpus, tmp_path / "out", settings, cbow).folder)
+    keys = TERM_KEYS["stems"].of(["violin", "soup", "ship", "unseen"])[0]
+    expected = [3 / (len(rows) + 3), (2 * len(rows) + 3) / (len(rows) + 3), 1, 1]
+    np.testing.assert_allclose(model.table.necessity_of(keys), expected, rtol=1e-5)
+
+    model.table = replace(model.table, cosine_weight=1e-9)
+    texts = TextRows(["violin", "soup", "soup bread", "ship"], model)
+    violin, _, longer, _ = Ranker(texts, model, ["violin soup"]).scores(0, hybrid=True)
+    assert longer > violin  # although the word is commoner, and the text longer
 
 
 def test_aligning_a_tuned_model_keeps_its_scores_and_its_padding(corpus, cbow, tuned, tmp_path):

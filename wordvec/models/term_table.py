@@ -8,8 +8,9 @@ in every row and every query, and keeps a short document from matching better th
 because it is short.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -52,19 +53,20 @@ class TermTable:
     """The length of a text's context vector beside its sum. At 0 it is added as it is."""
     cosine_weight: float = 0
     """What a hybrid search gives the cosine beside BM25. At 0 that depends on the query."""
+    necessity: np.ndarray | None = None  # (terms,)
+    """A factor on each query term in BM25; see `tuning/necessity.py`."""
 
     @classmethod
     def read(cls, model: ModelFolder) -> "TermTable":
         tensors = model.tensors(ROLE)
-        keys, rows = tensors.pop("keys"), tensors.pop("rows")
-        return cls(keys, rows, **{name: float(value) for name, value in tensors.items()})
+        values: dict[str, Any] = {n: t if t.ndim else float(t) for n, t in tensors.items()}
+        return cls(**values)
 
     def write(self, folder: Path, key: str) -> dict[str, str]:
         """Returns the file's entry for the model's manifest."""
         name = f"{ROLE}-{key}.safetensors"
-        write_tensors(
-            folder / name, {f.name: np.asarray(getattr(self, f.name)) for f in fields(self)}
-        )
+        tensors = {n: np.asarray(value) for n, value in vars(self).items() if value is not None}
+        write_tensors(folder / name, tensors)
         return {ROLE: name}
 
     @property
@@ -75,6 +77,12 @@ class TermTable:
     def width(self) -> int:
         """The coordinates that rows use."""
         return self.dim - 1 if self.padding else self.dim
+
+    def necessity_of(self, keys: np.ndarray) -> np.ndarray:
+        if self.necessity is None:
+            return np.ones(len(keys))
+        rows = find_rows(self.keys, keys)
+        return np.where(rows >= 0, self.necessity[rows], 1)
 
     def sums(self, terms: TermRuns, *, are_queries: bool) -> np.ndarray:
         """Terms are added in the order of their keys, whatever else the batch holds."""

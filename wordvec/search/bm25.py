@@ -6,6 +6,7 @@ row, and stop words count less.
 """
 
 from collections import Counter
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -30,7 +31,9 @@ _WEIGHTS = {"words": _Weights(0, 0, 1), "stems": _Weights(3, 0.2, STOP_WEIGHT)}
 
 
 class Bm25:
-    def __init__(self, postings: Postings, kind: TermKind) -> None:
+    def __init__(self, postings: Postings, kind: TermKind, necessity: Mapping[int, float]) -> None:
+        """`necessity` has a factor for some stored terms."""
+        self._necessity = necessity
         self._postings, self._weights = postings, _WEIGHTS[kind]
         lengths = lead_lengths(postings.lengths, self._weights.lead)
         self._half_counts = K1 * (1 - B + B * lengths / max(lengths.mean(), np.float32(1e-9)))
@@ -39,14 +42,15 @@ class Bm25:
 
     def scores(self, query: np.ndarray) -> np.ndarray:
         """`query` holds stored terms, in their order."""
-        postings, weights = self._postings, self._weights
+        postings, weights, necessity = self._postings, self._weights, self._necessity.get
         scores = np.zeros(len(postings.lengths), np.float32)
         for term, repeats in Counter(query.tolist()).items():
             weight = weights.stop_word if term in self._stop_terms else 1
-            self._add(scores, postings.of(term), repeats * weight)
+            self._add(scores, postings.of(term), repeats * weight * necessity(term, 1))
         if weights.phrase:
             for first, second in pairwise(query[is_in_phrases(query)].tolist()):
-                self._add(scores, postings.of_phrase(first, second), weights.phrase)
+                weight = weights.phrase * min(necessity(first, 1), necessity(second, 1))
+                self._add(scores, postings.of_phrase(first, second), weight)
         return scores
 
     def _add(self, scores: np.ndarray, found: Occurrences, weight: float) -> None:

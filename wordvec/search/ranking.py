@@ -48,8 +48,11 @@ class Ranker:
         unknown = list(compress(types, ~embedder.knows(types))) if self._kind == "stems" else []
         choices = {word: respellings(word) for word in unknown}
         spellings = [*types, *(other for others in choices.values() for other in others)]
-        self._postings = Postings(rows.terms(), stored_half(TERM_KEYS[self._kind].of(spellings)[0]))
-        self._bm25 = Bm25(self._postings, self._kind)
+        keys = TERM_KEYS[self._kind].of(spellings)[0]
+        self._postings = Postings(rows.terms(), stored_half(keys))
+        factors = embedder.table.necessity_of(keys) if embedder.table else np.ones(len(keys))
+        necessity = dict(zip(stored_half(keys).tolist(), factors.tolist(), strict=True))
+        self._bm25 = Bm25(self._postings, self._kind, necessity)
         self._mended = {
             word: better
             for word, others in choices.items()

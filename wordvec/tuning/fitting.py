@@ -17,6 +17,7 @@ from wordvec.training.vocabulary import check_fits
 from wordvec.training.workspace import Workspace
 from wordvec.tuning.context import CONTEXT_SHARE, fitted_context
 from wordvec.tuning.contrastive import ContrastiveLearner, Pairs
+from wordvec.tuning.necessity import necessity
 from wordvec.tuning.sample import LEAD, SATURATION, Terms, Texts, read_sample
 from wordvec.tuning.settings import TuneSettings
 from wordvec.tuning.start import first_rows
@@ -59,7 +60,6 @@ def fit(embedder: Embedder, workspace: Workspace, settings: TuneSettings, group:
 
     learned = state["rows"]
     sums = matrix[:_MEASURED_DOCUMENTS] @ learned
-    is_taught = settings.teacher or settings.pairs
     embedder.table = TermTable(
         keys=terms.keys,
         rows=learned * terms.weights[:, None],
@@ -68,7 +68,8 @@ def fit(embedder: Embedder, workspace: Workspace, settings: TuneSettings, group:
         padding=_PADDING * float(np.linalg.norm(sums, axis=1).mean()),
         unseen_length=terms.unseen_weight * float(np.linalg.norm(learned, axis=1).mean()),
         context_share=CONTEXT_SHARE,
-        cosine_weight=_TAUGHT_COSINE_WEIGHT if is_taught else _COSINE_WEIGHT,
+        cosine_weight=_TAUGHT_COSINE_WEIGHT if settings.teacher else _COSINE_WEIGHT,
+        necessity=necessity(pairs, len(terms)) if pairs else None,
     )
     if embedder.has_context:
         embedder.pooling = fitted_context(embedder, embedder.table, sample)

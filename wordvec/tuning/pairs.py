@@ -5,7 +5,8 @@ import pyarrow as pa
 
 from wordvec.errors import UserError
 from wordvec.reading.cells import cell_text
-from wordvec.reading.documents import read_documents
+from wordvec.reading.columns import NoColumnError
+from wordvec.reading.documents import check_sources, read_documents
 from wordvec.reading.inputs import Inputs
 from wordvec.reading.settings import ReadSettings
 from wordvec.reading.sources import Piece
@@ -16,6 +17,15 @@ _LONGEST_TEXT = 6000  # characters, which is about a window
 
 def pair_files(pattern: str) -> Inputs:
     return Inputs.find([pattern], ReadSettings())
+
+
+def check_pairs(pattern: str) -> None:
+    inputs = pair_files(pattern)
+    try:
+        check_sources(inputs.files, inputs.reading, ["query"])
+    except NoColumnError as error:
+        cause = str(error).replace("(--text-column)", "(--pairs)")  # tune has no such flag
+        raise UserError(f"{cause} Pairs need the columns 'query' and 'text'.") from None
 
 
 def read_pairs(pattern: str, seed: int) -> tuple[pa.Table, int]:

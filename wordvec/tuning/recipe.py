@@ -12,7 +12,6 @@ from wordvec.corpus.vocabulary import Vocabulary
 from wordvec.errors import TooSmallError, UserError
 from wordvec.models.opening import open_embedder
 from wordvec.models.pooling import ROLES
-from wordvec.reading.documents import check_sources
 from wordvec.storage.files import content_key, key_of
 from wordvec.storage.model_folder import ModelFolder, ModelManifest
 from wordvec.storage.paths import local_path
@@ -21,7 +20,7 @@ from wordvec.text.tokenizer import Tokenizer
 from wordvec.training.group import Group
 from wordvec.training.recipe import Recipe
 from wordvec.training.workspace import Workspace
-from wordvec.tuning.pairs import pair_files, read_pairs
+from wordvec.tuning.pairs import check_pairs, pair_files, read_pairs
 from wordvec.tuning.settings import TuneSettings
 
 _FEWEST_DOCUMENTS = 16
@@ -104,8 +103,7 @@ class TuneRecipe(Recipe[TuneSettings]):
 def checked(settings: TuneSettings) -> TuneSettings:
     """Refuse pairs or a teacher that cannot be used. A teacher's folder gets its absolute path."""
     if settings.pairs:
-        inputs = pair_files(settings.pairs)
-        check_sources(inputs.files, inputs.reading, ["query"])
+        check_pairs(settings.pairs)
     if not settings.teacher:
         return settings
     if find_spec("sentence_transformers") is None:
