@@ -30,7 +30,12 @@ class NegativeSampling:
     ) -> None:
         self._settings = tables.settings
         self._engine = _engine(tables, table, total_tokens, group)
-        self.intake = Intake("all", lookup.positions_in_shard, threads=self._engine.reading_threads)
+        self.intake = Intake(
+            "all",
+            lookup.positions_in_shard,
+            threads=self._engine.reading_threads,
+            keeps_text=self._settings.epochs != 1,
+        )
         self.round_tokens = self._engine.round_tokens
         self.step_tokens = min(self.round_tokens, step_tokens(total_tokens, group.size))
         self._merger = None

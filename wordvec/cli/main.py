@@ -18,7 +18,10 @@ COMMANDS = {
     "demo": ("workflows", "Run everything on the docstrings of Python's standard library."),
     "run": ("workflows", "Run a workflow file. A second run skips what is finished."),
     "submit": ("workflows", "Run a workflow file as a job on a Ray cluster."),
-    "check": ("workflows", "Try a workflow's storage, MLflow, workers and GPUs."),
+    "check": (
+        "workflows",
+        "Try a workflow's storage, MLflow, workers and stages.",
+    ),
     "rollback": ("workflows", "Publish a workflow's previous model and its vectors again."),
     "prepare": ("jobs", "Tokenize documents into a corpus."),
     "train cbow": ("jobs", "Train word vectors on a corpus."),

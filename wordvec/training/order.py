@@ -20,7 +20,7 @@ from wordvec.corpus.shard import read_group
 from wordvec.corpus.windows import Windows, join, offsets_of
 
 _DECK_GROUPS = 32
-_MOST_KEPT_TOKENS = 1 << 26  # a corpus up to this size is read once, and kept for later epochs
+_MOST_KEPT_TOKENS = 1 << 26
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -53,6 +53,8 @@ class Intake:
     """Turns a shard's number and its type ids into the model's ids."""
     sentences: bool = False
     threads: int = 1
+    keeps_text: bool = False
+    """Whether a small corpus stays in memory for later epochs, where reading is the slow part."""
 
 
 class Stream:
@@ -62,7 +64,7 @@ class Stream:
         self._sizes = np.array([group.tokens for group in self._groups])
         self._deal = lru_cache(maxsize=4)(self._shuffle_groups)
         self.epoch_tokens = int(self._sizes.sum())
-        is_kept = self.epoch_tokens <= _MOST_KEPT_TOKENS
+        is_kept = intake.keeps_text and self.epoch_tokens <= _MOST_KEPT_TOKENS
         self._group = lru_cache(maxsize=None if is_kept else 0)(self._read_group)
 
     def read(self, ranges: Iterable[tuple[int, int]]) -> Iterator[Windows]:
