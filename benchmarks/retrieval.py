@@ -34,6 +34,9 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 LARGE_PARTS, DISTRACTORS = ("scifact", "npl", "cranfield"), 100_000
 ELMO_MINUTES = 1
+PLAIN_TOKENIZER = Tokenizer(TokenRules(version=1))
+
+stem = cache(Stemmer.Stemmer("english").stemWord)
 
 
 def write_jsonl(path, rows):
@@ -75,16 +78,15 @@ def ndcg(scorer, data):
     return float(np.mean(per_query(scorer, data)[:, 0]))
 
 
+def stemmed_terms(text):
+    """Snowball stems; for Chinese, jieba's words and their characters."""
+    words = list(filter(None, map(fold, PLAIN_TOKENIZER.split(text))))
+    characters = (c for word in words if len(word) > 1 for c in word if is_han(c))
+    return [*map(stem, words), *characters]
+
+
 def stemmed_bm25(data):
-    """bm25s on Snowball stems; for Chinese, on jieba's words and their characters."""
-    tokenizer, stem = Tokenizer(TokenRules(version=1)), cache(Stemmer.Stemmer("english").stemWord)
-
-    def terms(text):
-        words = list(filter(None, map(fold, tokenizer.split(text))))
-        characters = (c for word in words if len(word) > 1 for c in word if is_han(c))
-        return [*map(stem, words), *characters]
-
-    documents, queries = (list(map(terms, texts)) for texts in (data.documents, data.queries))
+    documents, queries = (list(map(stemmed_terms, t)) for t in (data.documents, data.queries))
     return {"BM25": ndcg(bm25_scorer(documents, queries), data)}
 
 

@@ -87,6 +87,7 @@ def test_a_page_in_an_encoding_that_it_does_not_name_is_rejected(tmp_path):
         ("<title>Tides</title><p>High water.", ("Tides\n\nHigh water.", "Tides")),
         ("<div>Menu</div><main><h1>Tides</h1>High</main>", ("Tides\n\nHigh", "Tides")),
         ("<body class=navbar><div class=navbar><main>High</main></div>", ("High", "")),
+        ("<p>High<h2>Low</h2><dl><dt id=a>f()<dd>x", ("High\n\n\nLow\n\n\nf()\n\nx", "")),
         ("<title>Tides</title><frameset><frame src=a.html></frameset>", ("", "Tides")),
         ("<title>Tides</title><script>go()</script>", ("", "Tides")),
     ],
@@ -104,7 +105,7 @@ def test_escaped_words_come_back(words):
 def test_a_pdf_gives_its_pages_as_paragraphs(tmp_path):
     pages = [["The har-", "bour is deep."], [], ["磁盘空间"]]
     path = write_pdf(tmp_path / "guide.pdf", pages, "Pilot book")
-    assert titled(path) == ("Pilot book", "The harbour is deep.\n\n磁盘空间")
+    assert titled(path) == ("Pilot book", "Pilot book\n\nThe harbour is deep.\n\n磁盘空间")
     assert titled(write_pdf(path, pages, "Microsoft Word - x.doc"))[0] == "guide"
 
 
@@ -129,7 +130,7 @@ def test_a_word_file_gives_its_paragraphs_and_tables(tmp_path):
     assert (title, text) == ("Tides <b> & moons", f"{title}\n\nHigh water 磁盘\n\nleft\n\nright")
     file.core_properties.title = "Almanac"
     file.save(path)
-    assert titled(path) == ("Almanac", text)
+    assert titled(path) == ("Almanac", f"Almanac\n\n{text}")
 
 
 def test_a_word_file_that_cannot_be_read_says_why(tmp_path):
@@ -200,6 +201,14 @@ def test_a_sites_other_files_are_left_out_and_counted(tmp_path):
     assert len(Inputs.find([str(tmp_path)], ReadSettings()).left_out) == 9
 
 
+def test_pages_alone_are_read_once_each(tmp_path):
+    (tmp_path / "_sources").mkdir()
+    for name in ("a.html", "a.md", "_sources/a.rst.txt", "b.txt", "c.csv"):
+        (tmp_path / name).write_text("text\nships\n")
+    (tmp_path / "also.txt").symlink_to("b.txt")
+    assert [id_ for id_, _ in rows(tmp_path, document="page")] == ["a.html", "b.txt"]
+
+
 def test_one_page_among_tables_does_not_hide_a_wrong_column(tmp_path):
     (tmp_path / "readme.html").write_text("<p>About this export")
     for name in "ab":
@@ -217,7 +226,7 @@ def test_pages_are_embedded_with_their_titles(cbow, tmp_path):
     reading, out = ReadSettings(document="file"), tmp_path / "vectors"
     collection = embed_here(cbow, site, out, reading=reading, keep=("title", "text"))
     assert read_vectors(out).to_table(["id", "title", "text"]).sort_by("id").to_pylist() == [
-        {"id": "food.pdf", "title": "Food", "text": "bread butter"},
+        {"id": "food.pdf", "title": "Food", "text": "Food\n\nbread butter"},
         {"id": "notes.txt", "title": "notes", "text": "violin chord"},
         {"id": "sea.html", "title": "Sea", "text": "Sea\n\nship sail"},
     ]

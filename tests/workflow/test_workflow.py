@@ -112,3 +112,19 @@ def test_a_private_run_listens_on_loopback_and_contacts_no_other_host(workdir, s
     assert "127.0.0.1" in addresses
     assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
     assert "htons(53)" not in calls
+
+
+def test_a_site_is_searched_and_updated_by_the_ready_workflows_name(cli, workdir):
+    (site := workdir.with_name("site")).mkdir()
+    for row in documents(40):
+        body = f"<nav>Home</nav><h1>Page {row['id']}</h1><p>{row['text']}<h2>More</h2><p>See above."
+        (site / f"{row['id']}.html").write_text(body)
+    run = ["run", "site", "input=site", "workdir=runs", "cbow.dim=16", "tune.dim=64", "--json"]
+    assert cli(*run).stages["embed"]["rows"] == 80
+    (site / "0001.html").unlink()
+    (site / "new.md").write_text("# Zebra *crossings*\n\nWait.\n\n## At night\n\nCarry a lamp.")
+    assert cli(*run).stages["embed"]["documents"] == 40
+    best = cli("search", "runs/vectors", "zebra lamp", "--json").json["results"][0]
+    assert (best["id"], best["title"]) == ("new.md", "Zebra crossings")
+    assert best["text"] == "At night\n\nCarry a lamp."
+    assert "ready workflows: chinese, cpu" in cli("run", "sight").err

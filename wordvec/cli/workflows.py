@@ -9,22 +9,23 @@ from typing import TYPE_CHECKING
 
 from wordvec.cli.flags import Parser
 from wordvec.cli.results import Action, Result, hit_lines, neighbour_lines
-from wordvec.storage.paths import local_path, locate
+from wordvec.storage.paths import local_path
 
 if TYPE_CHECKING:
     from wordvec.workflow.settings import Workflow
 
 
 def _add_workflow(parser: Parser) -> None:
-    parser.add_argument("workflow", metavar="WORKFLOW.yaml", type=locate)
+    text = "A file, or the name of a ready workflow, such as site."
+    parser.add_argument("workflow", metavar="WORKFLOW.yaml", help=text)
     text = "Overrides the file, such as input=docs or cbow.dim=300."
     parser.add_argument("overrides", nargs="*", default=[], metavar="KEY=VALUE", help=text)
 
 
 def _workflow(args: Namespace) -> "Workflow":
-    from wordvec.workflow.file import read_workflow
+    from wordvec.workflow.file import find_workflow, read_workflow
 
-    return read_workflow(args.workflow, args.overrides)
+    return read_workflow(find_workflow(args.workflow), args.overrides)
 
 
 def _run(workflow: "Workflow") -> Result:
@@ -58,7 +59,7 @@ def demo_command(parser: Parser) -> Action:
             f'{wordvec} search {vectors} "read a csv file"',
             f"{wordvec} similar {vectors} thread",
             f"MLFLOW_DISABLE_TELEMETRY=true {_program('mlflow')} ui --backend-store-uri {store}",
-            f"{wordvec} run workflows/cpu.yaml input=YOUR_DOCUMENTS",
+            f"{wordvec} run site input=YOUR_FOLDER",
         ]
         return Result(summary, [*lines, "", "Try next:", *(f"  {step}" for step in next_steps)])
 

@@ -61,6 +61,7 @@ def space_of(model: ModelFolder, reading: ReadSettings, settings: EmbedSettings)
         dtype=settings.dtype,
         unit=settings.unit,
         chunk_tokens=settings.chunk_tokens if settings.unit == "chunk" else None,
+        headings=settings.headings and settings.unit == "chunk",
         text_columns=reading.text_column,
         keep=settings.keep,
     )

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
+from pydantic import Field
 
 from wordvec.errors import UserError
 from wordvec.models.settings import Unit
@@ -32,6 +33,8 @@ class Space(Record):
     chunk_tokens: int | None
     text_columns: tuple[str, ...]
     keep: tuple[str, ...]
+    headings: bool = Field(False, exclude_if=lambda headings: not headings)
+    """Written only if true, so that the work of releases without it keeps its name."""
 
     @property
     def row_key(self) -> list[str]:

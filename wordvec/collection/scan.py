@@ -108,6 +108,7 @@ class ScanTask(ResumableTask[ScanReceipt]):
             tokenizer=embedder.tokenizer,
             unit=space.unit,
             chunk_tokens=space.chunk_tokens or 1,
+            headings=space.headings,
             sentences=embedder.reads_sentences,
         )
         characters = embedder.batch_characters // (16 if space.unit == "token" else 1)

@@ -16,6 +16,8 @@ class EmbedSettings(Placement):
     """What gets a vector."""
     chunk_tokens: int = Field(200, ge=1)
     """The most tokens in a chunk. Chunks end with a sentence wherever one fits."""
+    headings: bool = False
+    """Chunks also end at headings, and each is embedded with its title and its heading."""
     keep: Strings = ()
     """An input column to store beside the vectors."""
     dtype: Literal["float32", "float16"] = "float32"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wordvec.corpus.windows import Windows, cut_runs, offsets_of
+from wordvec.models.sections import section_chunks
 from wordvec.models.settings import Unit
 from wordvec.text.sentences import sentence_ends
 from wordvec.text.tokenizer import Tokenizer, Tokens
@@ -15,7 +16,9 @@ from wordvec.text.tokenizer import Tokenizer, Tokens
 class Units:
     tokens: Tokens
     windows: Windows
-    """The tokens' ids, a window for each unit."""
+    """The ids of the tokens that are read, a window for each unit."""
+    bounds: np.ndarray
+    """Of each unit's own tokens. A chunk's window may have its title and heading before them."""
 
     @classmethod
     def cut(
@@ -25,13 +28,17 @@ class Units:
         unit: Unit,
         *,
         chunk_tokens: int = 1,
+        headings: bool = False,
         sentences: bool,
     ) -> "Units":
         """With `document`, unit `i` is text `i`, even an empty one. Other units are never empty."""
         tokens = tokenizer.tokenize(texts)
         if unit == "document" and not sentences:
-            return cls(tokens, Windows(tokens.ids, tokens.bounds))
+            return cls(tokens, Windows(tokens.ids, tokens.bounds), tokens.bounds)
         ends = sentence_ends(tokens, texts)
+        if headings:
+            bounds, windows = section_chunks(tokens, texts, ends, chunk_tokens)
+            return cls(tokens, windows, bounds)
         sentence_bounds = np.append(0, np.flatnonzero(ends) + 1)
         if unit == "chunk":
             bounds = cut_runs(tokens.bounds, sentence_bounds, chunk_tokens)
@@ -39,11 +46,11 @@ class Units:
             bounds = np.arange(len(ends) + 1)
         else:
             bounds = sentence_bounds if unit == "sentence" else tokens.bounds
-        return cls(tokens, Windows(tokens.ids, bounds, ends))
+        return cls(tokens, Windows(tokens.ids, bounds, ends), bounds)
 
     def places(self, which: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For some units that are not empty: their text's number, their start and end in it."""
-        first, last = self.windows.bounds[which], self.windows.bounds[which + 1] - 1
+        first, last = self.bounds[which], self.bounds[which + 1] - 1
         texts = np.searchsorted(self.tokens.bounds, first, "right") - 1
         return texts, self.tokens.starts[first], self.tokens.ends[last]
 

@@ -1,4 +1,4 @@
-"""The text of HTML, with a blank line between paragraphs and a line break where it shows one."""
+"""The text and title of HTML."""
 
 import re
 from itertools import accumulate
@@ -16,6 +16,7 @@ _NAVIGATION = ", ".join(
         "a.headerlink, a.anchor, a.skip-link, .mw-editsection",  # beside headings
     ]
 )
+_HEADINGS = "h1, h2, h3, h4, h5, h6, dt[id]"  # a term that links can name, such as a function
 _PARAGRAPHS = (
     "p, div, h1, h2, h3, h4, h5, h6, pre, blockquote, ul, ol, dl, dt, table, caption, hr, section, "
     "article, main, header, footer, aside, figure, figcaption, address, details, summary, form, "
@@ -26,10 +27,10 @@ _NESTING_TAG = re.compile(r"<(/?)(?:article|blockquote|div|nav|ol|pre|section|sp
 _DEEPEST = 10_000
 
 # Noncharacters mark the breaks while the source's own white space is collapsed.
-_PARAGRAPH, _LINE, _KEPT_SPACE = "\ufdd0", "\ufdd1", "\ufdd2"
+_HEADING, _PARAGRAPH, _LINE, _KEPT_SPACE = "\ufdd0", "\ufdd1", "\ufdd2", "\ufdd3"
 _AS_IT_IS = str.maketrans({"\n": _LINE, " ": _KEPT_SPACE, "\t": _KEPT_SPACE})
 _SPACES = re.compile(r"\s+")
-_BREAKS = re.compile(f"[ {_KEPT_SPACE}]?[{_PARAGRAPH}{_LINE}][ {_PARAGRAPH}{_LINE}]*")
+_BREAKS = re.compile(f"[ {_KEPT_SPACE}]?[{_HEADING}-{_LINE}][ {_HEADING}-{_LINE}]*")
 
 
 def html_page(html: str) -> Page:
@@ -44,10 +45,8 @@ def html_page(html: str) -> Page:
     enclosing = _enclosing(mains[0] if mains else tree.body)  # of these, some are named `navbar`
     _remove([node for node in tree.body.css(_NAVIGATION) if node.mem_id not in enclosing])
     content = mains[0] if len(mains) == 1 and mains[0].text().strip() else tree.body
-    heading, text = _one_line(content.css_first("h1")), _text(content)
-    first = text.partition("\n")[0]
-    is_told = named in first or (first in named and first == heading)
-    return Page(f"{named}\n\n{text}" if text and not is_told else text, named or heading)
+    heading = _one_line(content.css_first("h1"))
+    return Page(_text(content), heading).titled(named)
 
 
 def html_fragment(html: str) -> Page:
@@ -97,7 +96,8 @@ def _text(content: LexborNode) -> str:
         for node in list(block.traverse(include_text=True)):
             if node.text_content:
                 node.replace_with(node.text_content.translate(_AS_IT_IS))
-    for selector, mark in ((_PARAGRAPHS, _PARAGRAPH), (_LINES, _LINE), ("td, th", " ")):
+    marks = {_HEADINGS: _HEADING, _PARAGRAPHS: _PARAGRAPH, _LINES: _LINE, "td, th": " "}
+    for selector, mark in marks.items():
         for node in content.css(selector):
             node.insert_before(mark)
             if mark == _PARAGRAPH:
@@ -107,4 +107,6 @@ def _text(content: LexborNode) -> str:
 
 
 def _as_break(marks: re.Match[str]) -> str:
+    if _HEADING in marks[0]:
+        return "\n\n\n"
     return "\n\n" if _PARAGRAPH in marks[0] or marks[0].count(_LINE) > 1 else "\n"

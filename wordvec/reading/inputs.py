@@ -11,8 +11,8 @@ from typing import TypeVar
 
 from wordvec.errors import ChangedError, UserError, retried
 from wordvec.reading.settings import Format, ReadSettings
-from wordvec.reading.site import is_site, linked_pages, site_assets
-from wordvec.reading.sources import Source
+from wordvec.reading.site import is_site, linked_pages, no_pages, site_assets
+from wordvec.reading.sources import Source, is_one_document
 from wordvec.reading.streams import plain_name
 from wordvec.storage.output import LEASE
 from wordvec.storage.paths import Entry, entry, listing, locate, matching
@@ -111,7 +111,10 @@ class Inputs:
 def _no_documents(files: list[Source], irregular: set[Path], reading: ReadSettings) -> set[Path]:
     """Of the files that folders brought, those that are left out whatever their names."""
     regular = [file for file in files if file.path not in irregular]
-    found = linked_pages(regular)
+    found = linked_pages(regular, reading)
+    if reading.document == "page":
+        found += no_pages(regular)
+        regular = [file for file in regular if is_one_document(file, reading)]
     if is_site(regular):
         found += site_assets(regular, reading) + [f for f in files if f.path in irregular]
     return {file.path for file in found}

@@ -21,9 +21,7 @@ def markdown_page(source: str) -> Page:
     """A title in the front matter comes before the first heading."""
     fields, source = _front_matter(source)
     page, title = html_fragment(_renderer().render(source)), fields.get("title")
-    if not isinstance(title, str) or not title:
-        return page
-    return Page(page.text if page.text.startswith(title) else f"{title}\n\n{page.text}", title)
+    return page.titled(title) if isinstance(title, str) else page
 
 
 def _front_matter(source: str) -> tuple[dict[str, object], str]:

@@ -18,7 +18,7 @@ def pdf_page(data: bytes) -> Page:
     try:
         with closing(pdfium.PdfDocument(data)) as document:
             title = " ".join(document.get_metadata_value("Title").split())
-            return Page(_text(document), "" if _NO_TITLE.fullmatch(title) else title)
+            return Page(_text(document)).titled("" if _NO_TITLE.fullmatch(title) else title)
     except pdfium.PdfiumError as error:
         if error.err_code in (FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY):
             raise UnusableError("an encrypted PDF; save it without its password") from None

@@ -34,7 +34,8 @@ def rst_page(source: str) -> Page:
         raise UnusableError("reStructuredText that is nested too deeply") from None
     blocks = [node for node in tree.findall(nodes.TextElement) if _is_shown(node)]
     title = next((node.astext() for node in blocks if isinstance(node, nodes.title)), "")
-    return Page("\n\n".join(filter(None, (node.astext() for node in blocks))), title)
+    texts = ("\n" * isinstance(node, nodes.title) + node.astext() for node in blocks)
+    return Page("\n\n".join(filter(None, texts)).strip(), title)
 
 
 def _known_directive(found: re.Match[str]) -> str:

@@ -27,8 +27,8 @@ class ReadSettings(Settings):
     """The column that holds a document's text. Several are joined; `a.b` is `b` inside `a`."""
     id_column: str | None = None
     """The column that holds a document's id. Default: `id`, else `_id`, else a hash of the text."""
-    document: Literal["line", "file"] = "line"
-    """What one document is in a plain text file."""
+    document: Literal["line", "file", "page"] = "line"
+    """What one document is in a text file. `page` is `file`, and leaves out tables and copies."""
     markup: Literal["keep", "remove"] = "keep"
     """`remove` takes HTML out of text columns and lines, and markup out of .md and .rst files."""
     format: Format | None = None

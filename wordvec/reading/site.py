@@ -1,8 +1,9 @@
-"""Files of a site that are no documents: its own data, such as `manifest.json`, and links."""
+"""Files of a site that are no documents: data such as `manifest.json`, links and sources."""
 
 import os
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 from wordvec.errors import ChangedError, UserError, retried
 from wordvec.reading.columns import NoColumnError
@@ -27,17 +28,33 @@ def site_assets(files: Sequence[Source], reading: ReadSettings) -> list[Source]:
     return [f for f in _doubtful(files) if retried(partial(_is_asset, f, reading), "reading input")]
 
 
-def linked_pages(files: Sequence[Source]) -> list[Source]:
+def linked_pages(files: Sequence[Source], reading: ReadSettings) -> list[Source]:
     """Pages that are another of these files, reached through a link."""
     by_target: dict[str, list[Source]] = {}
     for file in files:
-        if file.format in PAGE_FORMATS:
+        if file.format in PAGE_FORMATS or reading.document == "page":
             by_target.setdefault(os.path.realpath(str(file.path)), []).append(file)
     links = []
     for target, names in by_target.items():
         own_name_first = sorted(names, key=lambda f: (not target.endswith(f.name), f.name))
         links += own_name_first[1:]
     return links
+
+
+def no_pages(files: Sequence[Source]) -> list[Source]:
+    """Tables, and the text files that pages were made from: `a.txt` beside `a.html`, and so on."""
+    pages = {_without_suffix(file) for file in files if file.format == "html"}
+
+    def is_source(file: Source) -> bool:
+        return bool(pages) and (_without_suffix(file) in pages or "_sources/" in file.name)
+
+    texts = [file for file in files if file.format == "text"]
+    tables = [file for file in files if file.format not in {"text", *PAGE_FORMATS}]
+    return tables + list(filter(is_source, texts))
+
+
+def _without_suffix(file: Source) -> Path:
+    return file.path.parent / plain_name(file.path).stem
 
 
 def _doubtful(files: Sequence[Source]) -> list[Source]:

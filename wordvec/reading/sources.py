@@ -49,7 +49,7 @@ class Piece(Record):
 
 def is_one_document(source: Source, settings: ReadSettings) -> bool:
     if source.format == "text":
-        return settings.document == "file"
+        return settings.document != "line"
     return source.format in PAGE_FORMATS
 
 

@@ -32,8 +32,7 @@ def word_page(data: bytes) -> Page:
         raise
     except Exception:  # mammoth has no error of its own
         raise UnusableError("a damaged Word file, or another kind of file") from None
-    page = html_fragment(html)
-    return Page(page.text, title or page.title)
+    return html_fragment(html).titled(title)
 
 
 def _check_size(archive: ZipFile) -> None:

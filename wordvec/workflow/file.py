@@ -8,9 +8,11 @@ import yaml
 
 from wordvec.errors import UserError
 from wordvec.reading.streams import read_lines
+from wordvec.storage.paths import locate
 from wordvec.workflow.settings import Workflow
 
 _SECTIONS = {"read", "prepare", "cbow", "elmo", "tune", "evaluate", "nightly", "embed", "search"}
+_READY = Path(__file__).with_name("ready")  # in a checkout, a link to workflows/
 _NOTHING = ("null", "~")
 
 
@@ -52,6 +54,16 @@ def _override(values: dict[str, Any], argument: str) -> None:
 
 def _without_empty(values: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value not in ("", *_NOTHING)}
+
+
+def find_workflow(name: str) -> Path:
+    """A file, or else one of the workflows that come with wordvec."""
+    path, ready = locate(name), {file.stem: file for file in _READY.glob("*.yaml")}
+    if path.is_file():
+        return path
+    if name not in ready:
+        raise UserError(f"{path}: no such file. The ready workflows: {', '.join(sorted(ready))}.")
+    return ready[name]
 
 
 def read_workflow(path: Path, overrides: Sequence[str] = ()) -> Workflow:
