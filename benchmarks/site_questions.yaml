@@ -57,7 +57,7 @@ git-doc:
   run a script before every commit: githooks
   avoid typing my password on every push: gitcredentials git-credential-cache git-credential-store
   convert line endings between Windows and Linux: gitattributes git-config gitfaq
-  include another repository inside mine: git-submodule gitsubmodules git-subtree using-merge-subtree
+  include another repository inside mine: git-submodule gitsubmodules using-merge-subtree
   change the URL of origin: git-remote
   mark a release with a signed version number: git-tag
   remove a large file from all of history: git-filter-branch

@@ -16,7 +16,7 @@ from wordvec.jobs import runtime
 from wordvec.jobs.display import ShowProgress, describe, showing
 from wordvec.jobs.gang import run_gang
 from wordvec.jobs.nodes import require_visible
-from wordvec.jobs.placement import find_workers, without_gpus
+from wordvec.jobs.placement import find_workers
 from wordvec.jobs.stage import Stage, Summary
 from wordvec.models.opening import finish
 from wordvec.storage.files import write_text
@@ -96,7 +96,7 @@ def _fit(stage: Stage, recipe: Recipe[Any], out: Path) -> tuple[ModelFolder, Sum
 
 def _train(stage: Stage, recipe: Recipe[Any], workspace: Workspace) -> None:
     out, settings = workspace.folder, recipe.settings
-    workers = find_workers(settings if recipe.gains_from_gpus else without_gpus(settings))
+    workers = find_workers(settings)
     require_visible(recipe.corpus.folder, out)
     recipe.prepare(workspace)
     work = partial(_work, _visible(recipe, out), workspace)

@@ -51,11 +51,6 @@ class Recipe(ABC, Generic[S]):
         settings = self.settings.defining() | {"init_from": self.parent and self.parent.manifest.id}
         return key_of(self.STAGE, self.corpus.fingerprint, settings)
 
-    @property
-    def gains_from_gpus(self) -> bool:
-        """Whether a GPU saves more time than it takes to start."""
-        return True
-
     @staticmethod
     @abstractmethod
     def fixed_by(parent: ModelFolder) -> dict[str, Any]:

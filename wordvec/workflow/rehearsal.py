@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 from wordvec.api import FoundModel
-from wordvec.jobs.placement import find_workers
 from wordvec.jobs.stage import Summary
 from wordvec.reading.documents import read_documents
 from wordvec.reading.inputs import Inputs
@@ -64,10 +63,8 @@ def _shortened(workflow: Workflow, sample: Path) -> Workflow:
 
 
 def _a_few_steps(settings: S) -> S:
-    """On the device that a large corpus would get."""
-    device = find_workers(settings).device
     return settings.model_copy(
-        update={"device": device, "epochs": 1, "max_minutes": _TRAINING_MINUTES, "min_count": 1}
+        update={"epochs": 1, "max_minutes": _TRAINING_MINUTES, "min_count": 1}
     )
 
 
