@@ -13,6 +13,7 @@ from wordvec.search.ranking import Ranker
 from wordvec.search.rows import TextRows
 from wordvec.text.terms import TERM_KEYS, word_keys
 from wordvec.tuning.alignment import align
+from wordvec.tuning.sample import read_sample
 from wordvec.tuning.settings import TuneSettings
 
 ROWS = documents(200)
@@ -107,6 +108,14 @@ def test_pairs_teach_a_users_words_and_the_rest_stays(corpus, cbow, tmp_path):
     key = planned(corpus, tmp_path, settings, cbow)[0].key
     write_jsonl(pairs, rows[1:])
     assert planned(corpus, tmp_path, settings, cbow)[0].key != key
+
+
+def test_it_learns_on_chunks_of_the_length_that_will_be_stored(corpus, cbow, tmp_path):
+    settings = TuneSettings(chunk_tokens=15)
+    lookup = planned(corpus, tmp_path, settings, cbow)[1].lookup()
+    whole, cut = (read_sample(corpus, lookup, s).windows for s in (TuneSettings(), settings))
+    assert whole.lengths.max() > 15 >= cut.lengths.max()
+    assert np.array_equal(whole.sentences().bounds, cut.sentences().bounds)
 
 
 def test_pairs_teach_bm25_which_words_an_answer_needs(corpus, cbow, tmp_path):

@@ -121,6 +121,7 @@ def test_a_site_is_searched_and_updated_by_the_ready_workflows_name(cli, workdir
         (site / f"{row['id']}.html").write_text(body)
     run = ["run", "site", "input=site", "workdir=runs", "cbow.dim=16", "tune.dim=64", "--json"]
     assert cli(*run).stages["embed"]["rows"] == 80
+    assert wordvec.load("runs/vectors").model.manifest.tuning.settings["chunk_tokens"] == 200
     (site / "0001.html").unlink()
     (site / "new.md").write_text("# Zebra *crossings*\n\nWait.\n\n## At night\n\nCarry a lamp.")
     assert cli(*run).stages["embed"]["documents"] == 40

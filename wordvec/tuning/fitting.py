@@ -35,7 +35,7 @@ def fit(embedder: Embedder, workspace: Workspace, settings: TuneSettings, group:
     torch.manual_seed(settings.seed)
     embedder.table = None
     embedder.pooling = embedder.fitted_pooling(workspace.corpus)
-    sample = read_sample(workspace.corpus, workspace.lookup(), settings.seed)
+    sample = read_sample(workspace.corpus, workspace.lookup(), settings)
     pair_texts = _pair_texts(embedder, workspace) if settings.pairs else []
     terms = Terms(sample, pair_texts, settings)
     check_fits(4 * 4 * len(terms) * settings.dim, "lower --max-vocab or --dim")

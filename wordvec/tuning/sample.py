@@ -4,7 +4,7 @@ Its documents are the corpus's windows, so a very long document counts as severa
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from wordvec.corpus.corpus import Corpus
 from wordvec.corpus.vocabulary import Lookup
-from wordvec.corpus.windows import Windows, offsets_of
+from wordvec.corpus.windows import Windows, cut_runs, offsets_of
 from wordvec.errors import TooSmallError
 from wordvec.models.term_runs import TermRuns, count_terms, rarity, saturated
 from wordvec.models.term_table import find_rows
@@ -37,9 +37,12 @@ class Texts:
         return TermRuns.of(self.types, self.windows, "stems")
 
 
-def read_sample(corpus: Corpus, lookup: Lookup, seed: int) -> Texts:
-    stream = Stream(corpus, Intake("all", lookup.rows_in_shard, sentences=True), seed)
+def read_sample(corpus: Corpus, lookup: Lookup, settings: TuneSettings) -> Texts:
+    stream = Stream(corpus, Intake("all", lookup.rows_in_shard, sentences=True), settings.seed)
     (windows,) = stream.read([(0, min(MOST_TOKENS, stream.epoch_tokens))])
+    if settings.chunk_tokens:
+        bounds = cut_runs(windows.bounds, windows.sentences().bounds, settings.chunk_tokens)
+        windows = replace(windows, bounds=bounds)
     windows = windows.starting_in(0, windows.bounds[min(len(windows), _MOST_DOCUMENTS)])
     types, _, ids = lookup.resolve(windows.tokens)
     return Texts(types, windows.with_tokens(ids.astype(np.int32)))

@@ -63,6 +63,14 @@ class Workflow(Settings):
         return {kind: settings for kind, settings in both.items() if settings}
 
     @property
+    def tuning(self) -> TuneSettings | None:
+        """`tune`, for texts as long as those that `embed` stores."""
+        tune, embed = self.tune, self.embed
+        if tune and not tune.chunk_tokens and embed and embed.unit == "chunk":
+            return tune.model_copy(update={"chunk_tokens": embed.chunk_tokens})
+        return tune
+
+    @property
     def folder(self) -> str:
         return self.workdir or f"runs/{self.name}"
 

@@ -55,7 +55,7 @@ class Steps:
 
     def tune(self, model: ModelFolder, corpus: Corpus) -> ModelFolder:
         kind = model.manifest.kind
-        if settings := self.plan.workflow.tune:
+        if settings := self.plan.workflow.tuning:
             try:
                 model, summary = tune(model, corpus, self.plan.workdir / f"{kind}-tuned", settings)
             except TooSmallError as reason:
