@@ -207,6 +207,10 @@ def test_pages_alone_are_read_once_each(tmp_path):
         (tmp_path / name).write_text("text\nships\n")
     (tmp_path / "also.txt").symlink_to("b.txt")
     assert [id_ for id_, _ in rows(tmp_path, document="page")] == ["a.html", "b.txt"]
+    (tables := tmp_path / "tables").mkdir()
+    (tables / "c.csv").write_text("text\nships\n")
+    with pytest.raises(UserError, match="Only pages are read"):
+        rows(tables, document="page")
 
 
 def test_one_page_among_tables_does_not_hide_a_wrong_column(tmp_path):

@@ -82,8 +82,7 @@ class Inputs:
             raise UserError(f"{path} is not a regular file: a broken link or a pipe, perhaps.")
         others = sorted(left_out - sources.keys(), key=str)
         if not sources:
-            hint = f" For files such as {others[0].name}, give --format." if others else ""
-            raise UserError(f"no input files in {', '.join(patterns)}.{hint}")
+            raise UserError(f"no input files in {', '.join(patterns)}.{_hint(others, reading)}")
         paths = sorted(sources, key=str)
         outside = [path for path in paths if not str(path).startswith(f"{out}/")]
         files = tuple(sources[path] for path in outside or paths)
@@ -108,6 +107,14 @@ class Inputs:
         return dict(sorted(kinds.items(), key=lambda kind: -len(kind[1])))
 
 
+def _hint(left_out: Sequence[Path], reading: ReadSettings) -> str:
+    if not left_out:
+        return ""
+    if reading.document == "page":
+        return " Only pages are read. For tables, use the workflow cpu, or --document file."
+    return f" For files such as {left_out[0].name}, give --format."
+
+
 def _no_documents(files: list[Source], irregular: set[Path], reading: ReadSettings) -> set[Path]:
     """Of the files that folders brought, those that are left out whatever their names."""
     regular = [file for file in files if file.path not in irregular]
@@ -115,7 +122,7 @@ def _no_documents(files: list[Source], irregular: set[Path], reading: ReadSettin
     if reading.document == "page":
         found += no_pages(regular)
         regular = [file for file in regular if is_one_document(file, reading)]
-    if is_site(regular):
+    if reading.document == "page" or is_site(regular):
         found += site_assets(regular, reading) + [f for f in files if f.path in irregular]
     return {file.path for file in found}
 

@@ -46,7 +46,7 @@ def no_pages(files: Sequence[Source]) -> list[Source]:
     pages = {_without_suffix(file) for file in files if file.format == "html"}
 
     def is_source(file: Source) -> bool:
-        return bool(pages) and (_without_suffix(file) in pages or "_sources/" in file.name)
+        return bool(pages) and (_without_suffix(file) in pages or "/_sources/" in f"/{file.name}")
 
     texts = [file for file in files if file.format == "text"]
     tables = [file for file in files if file.format not in {"text", *PAGE_FORMATS}]
