@@ -6,10 +6,12 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import mean
 from typing import Any
+from urllib.request import ProxyHandler, build_opener
 
 THREADS = len(os.sched_getaffinity(0))
 
@@ -32,6 +34,24 @@ def wordvec(*words: object) -> Row:
     if done.returncode:
         raise RuntimeError(done.stderr)
     return json.loads(done.stdout) | {"wall": time.perf_counter() - began}
+
+
+@contextmanager
+def service(vectors: Path) -> Iterator[str]:
+    """The address of `wordvec serve`, once it answers."""
+    command = [sys.executable, "-m", "wordvec", "serve", str(vectors), "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            url = process.stderr.readline().split()[-1].rstrip("/")
+            get(f"{url}/health")
+            yield url
+        finally:
+            process.terminate()
+
+
+def get(url: str) -> Any:
+    with build_opener(ProxyHandler({})).open(url) as reply:
+        return json.load(reply)
 
 
 def timed(work: Callable[[], object]) -> float:

@@ -11,9 +11,11 @@ _HOMES = {
     "Changes": "collection.collection",
     "DamagedError": "errors",
     "ElmoModel": "models.elmo_model",
+    "Hit": "search.hits",
     "Neighbour": "cbow.vectors",
     "OutageError": "errors",
     "ScalarMix": "elmo.scalar_mix",
+    "Searcher": "search.searcher",
     "UserError": "errors",
     "load": "api",
     "read_changes": "api",
@@ -24,9 +26,11 @@ __all__ = [
     "Changes",
     "DamagedError",
     "ElmoModel",
+    "Hit",
     "Neighbour",
     "OutageError",
     "ScalarMix",
+    "Searcher",
     "UserError",
     "load",
     "read_changes",
@@ -41,6 +45,8 @@ if TYPE_CHECKING:
     from wordvec.errors import DamagedError, OutageError, UserError
     from wordvec.models.cbow_model import CbowModel
     from wordvec.models.elmo_model import ElmoModel
+    from wordvec.search.hits import Hit
+    from wordvec.search.searcher import Searcher
 else:  # a type checker that saw this function would accept any name
 
     def __getattr__(name: str) -> object:

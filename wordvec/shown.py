@@ -1,6 +1,7 @@
 """Making text safe to show: it steers no terminal, and its addresses hold no secret."""
 
 import re
+import sys
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _ADDRESS = re.compile(r"\b(?!(?:sqlite|file)://)([a-zA-Z][a-zA-Z0-9+]{0,30}://)(\S*)")
@@ -9,6 +10,11 @@ _ADDRESS = re.compile(r"\b(?!(?:sqlite|file)://)([a-zA-Z][a-zA-Z0-9+]{0,30}://)(
 def printable(line: str) -> str:
     """With control characters spelt out as JSON spells them, so that JSON stays JSON."""
     return _CONTROLS.sub(lambda control: f"\\u{ord(control[0]):04x}", line)
+
+
+def say(text: str) -> None:
+    """On standard error, where all progress goes."""
+    print(printable(text), file=sys.stderr, flush=True)
 
 
 def without_credentials(text: str) -> str:

@@ -1,12 +1,15 @@
+import re
+
 import numpy as np
 import pytest
 
 import wordvec
 from tests.support import documents, embed_here, write_jsonl
-from wordvec.evaluation.retrieval import baseline_terms, bm25_scorer
+from wordvec.collection import inverted
+from wordvec.evaluation.retrieval import RetrievalSet, baseline_terms, bm25_scorer, search_scorers
 from wordvec.search import bm25
 from wordvec.search.ranking import Ranker
-from wordvec.search.rows import StoredRows, TextRows
+from wordvec.search.rows import Rows
 from wordvec.text.tokenizer import Tokenizer
 
 SPECIAL = {
@@ -52,7 +55,7 @@ def test_search_by_vectors_is_exact_and_shows_the_text(cli, collection):
     scores = model.encode_documents(row["text"] for row in ROWS) @ model.encode(["北京的地铁"])[0]
     assert [hit["score"] for hit in hits] == pytest.approx(sorted(scores)[:-6:-1], abs=1e-5)
     assert {hit["topic"] for hit in hits} == {"城市"}
-    assert hits[0]["text"] in cli(*command).out
+    assert hits[0]["text"].replace(" ", "") in re.sub(r"[\s*]", "", cli(*command).out)
 
 
 def test_the_hybrid_is_the_default(cli, collection):
@@ -117,19 +120,21 @@ def test_an_index_finds_a_new_word_by_the_vectors_alone(collection):
 
 def test_evaluation_ranks_as_search_does(collection):
     model, queries = wordvec.load(collection.folder), ["a ship and a drum", "北京 violn"]
-    stored = Ranker(StoredRows(collection), model, queries)
-    in_memory = Ranker(TextRows([row["text"] for row in ROWS], model), model, queries)
-    for number in range(len(queries)):
-        scores = (np.sort(ranker.scores(number, hybrid=True)) for ranker in (stored, in_memory))
-        np.testing.assert_allclose(*scores, atol=1e-3)
+    data = RetrievalSet([row["text"] for row in ROWS], queries, [])
+    for query, scores in zip(queries, search_scorers(data, model)["hybrid"](slice(2)), strict=True):
+        hits = wordvec.Searcher(collection.folder).search(query, 100)
+        np.testing.assert_allclose([hit.score for hit in hits], -np.sort(-scores)[:100], atol=1e-3)
 
 
-def test_without_its_additions_bm25_is_the_librarys(collection, monkeypatch):
-    monkeypatch.setitem(bm25._WEIGHTS, "stems", bm25._WEIGHTS["words"])
-    query = "the ships, salt, ship, xyzzy 北京"
-    terms = (
-        baseline_terms(texts, Tokenizer()) for texts in ([row["text"] for row in ROWS], [query])
-    )
-    ranker = Ranker(StoredRows(collection), wordvec.load(collection.folder), [query])
-    scores = ranker._bm25.scores(ranker.queries[0].terms)
-    np.testing.assert_allclose(scores, bm25_scorer(*terms)(slice(1))[0], rtol=1e-4)
+def test_without_its_additions_bm25_is_the_librarys(tuned, monkeypatch):
+    monkeypatch.setitem(inverted.LEAD, "stems", 0)
+    monkeypatch.setitem(bm25._PHRASE_WEIGHTS, "stems", 0)
+    monkeypatch.setitem(bm25._STOP_WEIGHTS, "stems", 1)
+    texts, typed = [row["text"] for row in ROWS], "the ships, salt, ship, xyzzy 北京"
+    model = wordvec.load(tuned.folder)
+    model.batch_characters = 5000  # several segments
+    ranker = Ranker(Rows.of_texts(texts, model), model)
+    query = ranker.reader.read(typed)
+    theirs = bm25_scorer(*(baseline_terms(some, Tokenizer()) for some in (texts, [typed])))
+    ours = ranker._bm25.scores(query.terms, query.necessity)
+    np.testing.assert_allclose(ours, theirs(slice(1))[0], rtol=1e-4)

@@ -10,7 +10,7 @@ from tests.support import TOPICS, documents, planned, train_here, write_jsonl
 from wordvec.cbow.settings import CbowSettings
 from wordvec.models.term_table import random_rows
 from wordvec.search.ranking import Ranker
-from wordvec.search.rows import TextRows
+from wordvec.search.rows import Rows
 from wordvec.text.terms import TERM_KEYS, word_keys
 from wordvec.tuning.alignment import align
 from wordvec.tuning.sample import read_sample
@@ -127,9 +127,9 @@ def test_pairs_teach_bm25_which_words_an_answer_needs(corpus, cbow, tmp_path):
     np.testing.assert_allclose(model.table.necessity_of(keys), expected, rtol=1e-5)
 
     model.table = replace(model.table, cosine_weight=1e-9)
-    texts = TextRows(["violin", "soup", "soup bread", "ship"], model)
-    violin, _, longer, _ = Ranker(texts, model, ["violin soup"]).scores(0, hybrid=True)
-    assert longer > violin  # although the word is commoner, and the text longer
+    ranker = Ranker(Rows.of_texts(["violin", "soup", "soup bread", "ship"], model), model)
+    order = ranker.rank(ranker.reader.read("violin soup"), 4).rows.tolist()
+    assert order.index(2) < order.index(0)  # although the word is commoner, and the text longer
 
 
 def test_aligning_a_tuned_model_keeps_its_scores_and_its_padding(corpus, cbow, tuned, tmp_path):

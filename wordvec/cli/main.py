@@ -29,7 +29,8 @@ COMMANDS = {
     "tune": ("jobs", "Make a model search a corpus better; labels are optional."),
     "embed": ("jobs", "Write the vectors of a collection; later runs do only what changed."),
     "evaluate": ("models", "Measure a model."),
-    "search": ("models", "Find the rows nearest to a query."),
+    "search": ("models", "Find the documents that answer a query."),
+    "serve": ("models", "Answer searches over HTTP, with a search page."),
     "similar": ("models", "List the words nearest to a word."),
     "export": ("models", "Write a model in another tool's format."),
     "import": ("models", "Make a model from word2vec, GloVe or ELMo files."),
@@ -90,6 +91,12 @@ def main(words: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         _complain("interrupted; run the command again to resume.")
         return _EXIT_INTERRUPTED
+    except ModuleNotFoundError as error:
+        _complain(
+            f"this needs the module {error.name}, which is not installed. The light install only "
+            "searches and serves CBOW collections; `pip install PATH` gives all of wordvec."
+        )
+        return _EXIT_MISTAKE
     except Exception:
         from wordvec.jobs.runtime import keep_logs
 

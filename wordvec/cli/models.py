@@ -9,7 +9,8 @@ from wordvec.cli.results import MODEL_HELP, Action, Result, hit_lines, neighbour
 from wordvec.errors import UserError
 from wordvec.evaluation.settings import EvaluateSettings
 from wordvec.models.settings import ExportFormat, ImportSettings
-from wordvec.search.settings import SearchSettings, TopSettings
+from wordvec.search.settings import SearchSettings, TopSettings, where_of
+from wordvec.serving.settings import ServeSettings
 from wordvec.storage.paths import local_path
 
 
@@ -38,25 +39,47 @@ def evaluate_command(parser: Parser) -> Action:
 
 def search_command(parser: Parser) -> Action:
     parser.add_argument("vectors", metavar="VECTORS", help="A folder that `embed` wrote.")
-    parser.add_argument("query", metavar="QUERY")
+    parser.add_argument("query", metavar="QUERY", nargs="?")
+    text = "In place of a query: find the documents most like the one with this id."
+    parser.add_argument("--like", metavar="ID", help=text)
     add_flags(parser, SearchSettings)
 
     def action(args: Namespace) -> Result:
-        from wordvec.collection.collection import Collection
-        from wordvec.jobs.display import say
-        from wordvec.models.opening import open_embedder
-        from wordvec.search.ranking import search
+        from wordvec.search.searcher import Searcher
+        from wordvec.shown import say
 
-        settings, collection = settings_of(args, SearchSettings), Collection.open(args.vectors)
-        hits, searched = search(collection, open_embedder(collection.model), args.query, settings)
-        if searched != args.query:
-            say(f"search: showing results for: {searched}")
-        if not hits:
+        if (args.query is None) == (args.like is None):
+            parser.error("give either a QUERY or --like ID")
+        settings = settings_of(args, SearchSettings)
+        searcher, where = Searcher(args.vectors), where_of(settings.where)
+        if args.like is not None:
+            hits, asked = (
+                searcher.more_like(args.like, settings.top, where=where),
+                {"like": args.like},
+            )
+        else:
+            hits = searcher.search(args.query, settings.top, where=where, hybrid=settings.hybrid)
+            asked = {"query": args.query, "searched": hits.searched}
+            if hits.searched != args.query:
+                say(f"search: showing results for: {hits.searched}")
+        if not hits and (where or args.like is not None):
+            say("search: no hits")
+        elif not hits:
             say("search: no hits; no word of the query is in the collection or the model")
-        results = [hit.as_json() for hit in hits]
-        return Result(
-            {"query": args.query, "searched": searched, "results": results}, hit_lines(hits)
-        )
+        return Result(asked | {"results": [hit.as_json() for hit in hits]}, hit_lines(hits))
+
+    return action
+
+
+def serve_command(parser: Parser) -> Action:
+    parser.add_argument("vectors", metavar="VECTORS", help="A folder that `embed` wrote.")
+    add_flags(parser, ServeSettings)
+
+    def action(args: Namespace) -> Result:
+        from wordvec.serving.server import serve
+
+        serve(args.vectors, settings_of(args, ServeSettings))
+        return Result({"status": "stopped"})
 
     return action
 

@@ -6,13 +6,15 @@ they need when they run, which keeps `--help` quick.
 
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Sequence
+from textwrap import wrap
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from wordvec.cbow.vectors import Neighbour
-    from wordvec.search.hits import Hit
+    from wordvec.search.hits import Hits
 
 MODEL_HELP = "A model folder, models:/NAME@ALIAS, or a vectors folder."
+_INDENT = " " * 8
 
 
 class Result(NamedTuple):
@@ -24,12 +26,18 @@ class Result(NamedTuple):
 Action = Callable[[Namespace], Result]
 
 
-def hit_lines(hits: Iterable["Hit"], width: int = 110) -> list[str]:
-    lines = []
+def hit_lines(hits: "Hits", width: int = 100) -> list[str]:
+    """For each hit, a line with its kept columns, and its snippet below."""
+    from wordvec.collection.settings import OWN_COLUMNS
+
+    lines, not_shown = [], {*OWN_COLUMNS, hits.text_column}
     for hit in hits:
         span = " [{start}:{end}]".format(**hit.columns) if "start" in hit.columns else ""
         head = f"{hit.score:6.3f}  {hit.id}{span}"
-        lines.append(f"{head}  {hit.excerpt[: max(40, width - len(head))]}".rstrip())
+        kept = (v for name, v in hit.columns.items() if name not in not_shown and v is not None)
+        values = " ".join(" | ".join(str(value)[:width] for value in kept).split())
+        lines.append(f"{head}  {values[: max(40, width - len(head))]}".rstrip())
+        lines += wrap(hit.marked(), width, initial_indent=_INDENT, subsequent_indent=_INDENT)
     return lines
 
 

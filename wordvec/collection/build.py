@@ -18,6 +18,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import xxhash
 
+from wordvec.collection import sketch
 from wordvec.collection.collection import Collection, CollectionManifest, Counts, Part, Space
 from wordvec.collection.ids import keeps_hashes, with_distinct_names
 from wordvec.collection.kept import common_schema
@@ -93,7 +94,7 @@ class Build:
     def finished(self) -> Collection | None:
         """The collection, if this very input made it."""
         manifest = self.output.finished(self._key)
-        if manifest is None:
+        if manifest is None or not Collection(self.output.folder, manifest).is_whole():
             return None
         if manifest.counts.hashed_ids is None and self._keeps_hashes:
             return None  # an earlier release did not count its hashes, so the input is read once
@@ -233,6 +234,8 @@ class Build:
             space=self.space,
             vectors=f"vectors-{self._cursor}",
             terms=f"terms-{self._cursor}",
+            segments=f"segments-{self._cursor}",
+            has_sketches=counts.rows > sketch.EXACT_ROWS,
             parts=(),
             index=self._table("index").name,
             changes=self._table("changes").name,
@@ -264,19 +267,12 @@ class Build:
             list_every_row(self._table("changes"), self._table("index"), self.space.row_key)
             counts = manifest.counts.model_copy(update={"upserts": manifest.counts.rows})
             manifest = manifest.model_copy(update={"counts": counts})
-        parts = carry(
-            selections,
-            PartFiles(self.output.folder / manifest.vectors, self.output.folder / manifest.terms),
-            schema,
-            partial(run, embeds=False),
-        )
+        generation = Collection(self.output.folder, manifest)
+        parts = carry(selections, generation, schema, partial(run, embeds=False))
         reload = self._base is None or bool(retyped)
         manifest = manifest.model_copy(update={"parts": parts})
         return manifest.succeeding(self.output.previous, self._cursor, reload=reload), retyped
 
 
 def _stored_parts(collection: Collection) -> list[tuple[Part, PartFiles]]:
-    return [
-        (part, PartFiles(collection.vectors_path(part), collection.terms_path(part)))
-        for part in collection.manifest.parts
-    ]
+    return [(part, PartFiles.of(collection, part)) for part in collection.manifest.parts]

@@ -1,6 +1,5 @@
 """A vectors folder: the current rows, the model that made them, and what changed when."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,7 +14,7 @@ from wordvec.storage.manifest import Manifest, Record
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.storage.names import Key, Name
 from wordvec.storage.paths import filesystem_of, in_filesystem, locate
-from wordvec.storage.tables import read_column, read_table, write_table
+from wordvec.storage.tables import read_table, write_table
 
 if TYPE_CHECKING:
     import pyarrow.dataset as ds
@@ -85,6 +84,10 @@ class CollectionManifest(Manifest):
     space: Space
     vectors: Name
     terms: Name
+    segments: Name | None = None
+    """The parts as a search reads them. Releases before 0.3 wrote none."""
+    has_sketches: bool = False
+    """Whether each segment has an approximate index beside it."""
     parts: tuple[Part, ...]
     index: Name
     """A row for each document, in the order of the parts' rows: `id`, `digest`, `rows`."""
@@ -100,7 +103,9 @@ class CollectionManifest(Manifest):
     """The last generation of the previous model, for a rollback."""
 
     def own_paths(self) -> tuple[str, ...]:
-        return self.model, self.vectors, self.terms, self.index
+        return tuple(
+            filter(None, (self.model, self.vectors, self.terms, self.segments, self.index))
+        )
 
     def paths(self) -> set[str]:
         return {
@@ -168,20 +173,20 @@ class Collection:
     def terms_path(self, part: Part) -> Path:
         return self.folder / self.manifest.terms / part.name
 
+    def segment_path(self, part: Part) -> Path | None:
+        if self.manifest.segments is None:
+            return None
+        return (self.folder / self.manifest.segments / part.name).with_suffix(".arrow")
+
+    def sketch_path(self, part: Part) -> Path | None:
+        segment = self.segment_path(part)
+        return segment.with_suffix(".bin") if segment and self.manifest.has_sketches else None
+
     def is_whole(self) -> bool:
         """Whether the files of all its rows are there."""
-        return all(
-            self.vectors_path(part).exists() and self.terms_path(part).exists()
-            for part in self.manifest.parts
-        )
-
-    def embeddings(self) -> Iterator[pa.Array]:
-        """Every row's vector, a row group at a time."""
-        return read_column(map(self.vectors_path, self.manifest.parts), "embedding")
-
-    def terms(self) -> Iterator[pa.Array]:
-        """Every row's search terms, a row group at a time."""
-        return read_column(map(self.terms_path, self.manifest.parts), "terms")
+        kinds = (self.vectors_path, self.terms_path, self.segment_path, self.sketch_path)
+        paths = (path_of(part) for part in self.manifest.parts for path_of in kinds)
+        return all(path.exists() for path in paths if path)
 
     def dataset(self) -> "ds.Dataset":
         import pyarrow.dataset as ds

@@ -1,4 +1,4 @@
-"""Files of rows with their terms: writing them, and carrying them into a new generation."""
+"""The files of a part: writing them, and carrying their rows into a new generation."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,12 +9,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from wordvec.collection.collection import Part
+from wordvec.collection.collection import Collection, Part
 from wordvec.collection.kept import with_schema
+from wordvec.collection.segment import Segment
+from wordvec.collection.sketch import write_sketch
 from wordvec.corpus.windows import offsets_of
 from wordvec.storage.files import replacing, share
 from wordvec.storage.tables import read_schema, read_table
 from wordvec.storage.tasks import RunTasks
+from wordvec.storage.token_rules import TermKind
 
 PART_BYTES = 64 << 20
 _GROUP_BYTES = _SMALL_BYTES = 8 << 20
@@ -23,11 +26,24 @@ _GROUP_BYTES = _SMALL_BYTES = 8 << 20
 class PartFiles(NamedTuple):
     vectors: Path
     terms: Path
+    segment: Path | None
+    """Releases before 0.3 wrote none."""
+    sketch: Path | None = None
 
-    def write(self, vectors: pa.Table, terms: pa.Table) -> None:
+    @classmethod
+    def of(cls, collection: Collection, part: Part) -> "PartFiles":
+        return cls(
+            collection.vectors_path(part),
+            collection.terms_path(part),
+            collection.segment_path(part),
+            collection.sketch_path(part),
+        )
+
+    def write(self, vectors: pa.Table, terms: pa.Table, kind: TermKind) -> None:
+        """All but the sketch."""
         group_rows = max(1, _GROUP_BYTES * len(vectors) // max(1, vectors.nbytes))
         compression = {name: "snappy" for name in vectors.column_names if name != "embedding"}
-        for path, table in zip(self, (vectors, terms), strict=True):
+        for path, table in ((self.vectors, vectors), (self.terms, terms)):
             with replacing(path) as partial:
                 pq.write_table(
                     table,
@@ -39,6 +55,8 @@ class PartFiles(NamedTuple):
                     write_page_checksum=True,
                     use_compliant_nested_type=False,
                 )
+        assert self.segment
+        Segment.of_part(vectors, terms, kind).write(self.segment)
 
     def schema(self) -> pa.Schema:
         return read_schema(self.vectors)
@@ -69,31 +87,43 @@ class CarryTask:
     sources: tuple[Selection, ...]
     target: PartFiles
     schema: pa.Schema
-
-    @property
-    def rows(self) -> int:
-        return sum(int(source.wanted.sum()) for source in self.sources)
+    kind: TermKind
 
     @property
     def is_link(self) -> bool:
         (files, wanted), *others = self.sources
-        return not others and bool(wanted.all()) and files.schema() == self.schema
+        is_whole = not others and bool(wanted.all())
+        return is_whole and files.segment is not None and files.schema() == self.schema
 
     @property
     def is_light(self) -> bool:
         """Whether it is quicker to do than to hand to a worker."""
+        if self._makes_a_sketch:
+            return False
         return self.is_link or sum(source.bytes for source in self.sources) < _SMALL_BYTES / 4
+
+    @property
+    def _makes_a_sketch(self) -> bool:
+        has_one = self.is_link and self.sources[0].files.sketch is not None
+        return self.target.sketch is not None and not has_one
 
     def __call__(self) -> None:
         if self.is_link:
             for source, target in zip(self.sources[0].files, self.target, strict=True):
-                share(source, target)
-            return
+                if source and target:
+                    share(source, target)
+        else:
+            self._rewrite()
+        if self._makes_a_sketch:
+            assert self.target.sketch and self.target.segment
+            write_sketch(self.target.sketch, Segment.read(self.target.segment).codes)
+
+    def _rewrite(self) -> None:
         vectors = [
             with_schema(read_table(f.vectors).filter(rows), self.schema) for f, rows in self.sources
         ]
         terms = [read_table(f.terms).filter(rows) for f, rows in self.sources]
-        self.target.write(pa.concat_tables(vectors), pa.concat_tables(terms))
+        self.target.write(pa.concat_tables(vectors), pa.concat_tables(terms), self.kind)
 
 
 def _pack(selections: Sequence[Selection]) -> Iterator[tuple[Selection, ...]]:
@@ -112,14 +142,14 @@ def _pack(selections: Sequence[Selection]) -> Iterator[tuple[Selection, ...]]:
 
 
 def carry(
-    selections: Sequence[Selection], folders: PartFiles, schema: pa.Schema, run: RunTasks
+    selections: Sequence[Selection], into: Collection, schema: pa.Schema, run: RunTasks
 ) -> tuple[Part, ...]:
-    """Make a generation's parts, in its two folders, from the selected rows."""
-    parts, heavy = [], []
+    """Make the parts of a generation that has none yet, from the selected rows."""
+    parts, heavy, kind = [], [], into.model.manifest.terms
     for number, sources in enumerate(_pack(selections)):
-        name = f"part-{number:016x}.parquet"
-        task = CarryTask(sources, PartFiles(folders.vectors / name, folders.terms / name), schema)
-        parts.append(Part(name=name, rows=task.rows))
+        rows = sum(int(source.wanted.sum()) for source in sources)
+        parts.append(Part(name=f"part-{number:016x}.parquet", rows=rows))
+        task = CarryTask(sources, PartFiles.of(into, parts[-1]), schema, kind)
         if task.is_light:
             task()
         else:

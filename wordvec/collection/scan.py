@@ -60,12 +60,14 @@ class ScanReceipt(ReadingReceipt):
         return [(part, _part_files(files, part)) for part in self.parts]
 
     def paths(self, files: TaskFiles) -> list[Path]:
-        parts = [path for part in self.parts for path in _part_files(files, part)]
+        parts = [path for part in self.parts for path in _part_files(files, part) if path]
         return [*super().paths(files), files.path("scan"), *parts]
 
 
 def _part_files(files: TaskFiles, part: Part) -> PartFiles:
-    return PartFiles(files.folder / part.name, files.folder / part.name.replace("part", "terms"))
+    vectors = files.folder / part.name
+    terms = files.folder / part.name.replace("part", "terms")
+    return PartFiles(vectors, terms, vectors.with_suffix(".arrow"))
 
 
 class _Batch(NamedTuple):
@@ -159,7 +161,7 @@ class ScanTask(ResumableTask[ScanReceipt]):
         schema = common_schema([rows.vectors.schema for rows in waiting])
         vectors = pa.concat_tables(with_schema(rows.vectors, schema) for rows in waiting)
         part = Part(name=f"part-{key_of(self.files.key, number)}.parquet", rows=len(vectors))
-        _part_files(self.files, part).write(
-            vectors, pa.concat_tables(rows.terms for rows in waiting)
-        )
+        terms = pa.concat_tables(rows.terms for rows in waiting)
+        kind = _embedder(self.job.model, self.job.device).model.manifest.terms
+        _part_files(self.files, part).write(vectors, terms, kind)
         return part

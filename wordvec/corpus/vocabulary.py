@@ -71,6 +71,11 @@ class Vocabulary:
         found = pc.index_in(words, value_set=self.table["word"].combine_chunks())
         return found.fill_null(-1).to_numpy()
 
+    def starting_with(self, start: str, count: int) -> list[str]:
+        """The commonest such words."""
+        words = self.table["word"]
+        return list(words.filter(pc.starts_with(words, start))[:count].to_pylist())
+
     def top(self, *, min_count: int = 0, size: int) -> "Vocabulary":
         return Vocabulary(self.table.slice(0, min(size, int((self.counts >= min_count).sum()))))
 

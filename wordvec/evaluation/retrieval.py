@@ -15,7 +15,7 @@ from wordvec.models.embedder import Embedder
 from wordvec.models.units import batches
 from wordvec.search.bm25 import K1, B
 from wordvec.search.ranking import NO_MATCH, Ranker, best_first
-from wordvec.search.rows import TextRows
+from wordvec.search.rows import Rows
 from wordvec.text.terms import terms_of
 from wordvec.text.tokenizer import Tokenizer
 
@@ -24,6 +24,7 @@ Scorer = Callable[[slice], np.ndarray]
 
 _SCORES_AT_ONCE = 1 << 23
 _MOST_LSA_DIM = 300
+_JUDGED_ROWS = 100
 
 
 class _Text(BaseModel):
@@ -133,7 +134,7 @@ def per_query(scorer: Scorer, data: RetrievalSet) -> np.ndarray:
             if number in data.own_rows:
                 scores[data.own_rows[number]] = NO_MATCH
             matches_nothing = not scores[scores > NO_MATCH].any()
-            best = [] if matches_nothing else best_first(scores, 100).tolist()
+            best = [] if matches_nothing else best_first(scores, _JUDGED_ROWS).tolist()
             found = np.array([gains.get(row, 0) for row in best])
             ideal = sorted(gains.values(), reverse=True)[:10]
             ndcg = found[:10] @ discounts[: len(found)] / (ideal @ discounts[: len(ideal)])
@@ -144,12 +145,18 @@ def per_query(scorer: Scorer, data: RetrievalSet) -> np.ndarray:
 
 def search_scorers(data: RetrievalSet, model: Embedder) -> dict[str, Scorer]:
     """The vectors alone, as an index would use them, and what `search` does."""
-    rows = TextRows(data.documents, model)
-    ranker, numbers = Ranker(rows, model, data.queries), range(len(data.queries))
-    return {
-        "model": cosine_scorer(rows.matrix, model.encode(data.queries)),
-        "hybrid": lambda some: np.stack([ranker.scores(n, hybrid=True) for n in numbers[some]]),
-    }
+    rows = Rows.of_texts(data.documents, model)
+    ranker, queries = Ranker(rows, model), data.queries
+
+    def hybrid(some: slice) -> np.ndarray:
+        scores = np.full((len(queries[some]), len(rows)), NO_MATCH, np.float32)
+        for own_scores, text in zip(scores, queries[some], strict=True):
+            best = ranker.rank(ranker.reader.read(text), _JUDGED_ROWS + 1)  # one may be the query
+            own_scores[best.rows] = best.scores
+        return scores
+
+    vectors = rows.vectors(np.arange(len(rows)))
+    return {"model": cosine_scorer(vectors, model.encode(queries)), "hybrid": hybrid}
 
 
 def retrieval_quality(data: RetrievalSet, model: Embedder) -> dict[str, float]:

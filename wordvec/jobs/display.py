@@ -5,17 +5,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from wordvec.shown import printable
+from wordvec.shown import say
 from wordvec.storage.progress import Progress
 
 _LINE_SECONDS = 15
 
 ShowProgress = Callable[[float, str], None]
 """Takes the share that is done, and a few words on it."""
-
-
-def say(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
 
 
 def duration(seconds: float) -> str:

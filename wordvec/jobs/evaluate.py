@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from wordvec.evaluation.report import Evaluation, Report
-from wordvec.jobs.display import say
 from wordvec.jobs.stage import Stage, Summary
 from wordvec.models.opening import open_embedder
+from wordvec.shown import say
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.storage.output import writing
 

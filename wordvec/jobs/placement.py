@@ -6,8 +6,8 @@ from typing import Literal
 
 from wordvec.errors import UserError
 from wordvec.jobs import runtime
-from wordvec.jobs.display import say
 from wordvec.models.gpu_trial import fallback_note, gpu_fault
+from wordvec.shown import say
 from wordvec.training.settings import Placement
 
 _MOST_WORKERS_PER_CORE = 4

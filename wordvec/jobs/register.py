@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from wordvec.jobs.display import say
 from wordvec.registry.runs import tracked
 from wordvec.registry.store import Store
 from wordvec.registry.versions import make_champion, register
+from wordvec.shown import say
 from wordvec.storage.model_folder import ModelFolder
 
 

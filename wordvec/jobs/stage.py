@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from wordvec.jobs.display import duration, say
+from wordvec.jobs.display import duration
+from wordvec.shown import say
 
 Status = Literal["done", "unchanged", "skipped"]
 

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wordvec.errors import UserError
-from wordvec.jobs.display import say
-from wordvec.shown import without_credentials
+from wordvec.shown import say, without_credentials
 
 _PACKAGE = Path(__file__).parents[1]
 

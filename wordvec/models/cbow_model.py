@@ -7,8 +7,9 @@ import numpy as np
 
 from wordvec.cbow.vectors import WordVectors
 from wordvec.corpus.windows import Windows
-from wordvec.models.embedder import Embedder, window_sums
+from wordvec.models.embedder import Embedder
 from wordvec.models.pooling import CENTRING, Pooling, read_pooling
+from wordvec.models.sums import window_sums
 from wordvec.models.term_table import random_rows
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.text.terms import word_keys

@@ -18,8 +18,9 @@ from wordvec.corpus.windows import Windows
 from wordvec.elmo.encoder import Encoder, read_network
 from wordvec.elmo.scalar_mix import ScalarMix
 from wordvec.errors import UserError
-from wordvec.models.embedder import Embedder, window_sums
+from wordvec.models.embedder import Embedder
 from wordvec.models.pooling import CENTRING, UNKNOWN, Pooling, read_pooling
+from wordvec.models.sums import window_sums
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.training.transfer import sent_to, start_fetching
 

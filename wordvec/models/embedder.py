@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from scipy.sparse import csr_array
 from xxhash import xxh3_64_hexdigest
 
 from wordvec.cbow.vectors import unit_length
@@ -29,15 +28,6 @@ Role = Literal["query", "document", "token"]
 """What a text is to a search. A token is stored like a document, but gets no padding."""
 
 _MOST_THREADS = 4
-
-
-def window_sums(windows: Windows, type_vectors: np.ndarray) -> np.ndarray:
-    """For each window, the sum of its tokens' rows, added in the tokens' order."""
-    ones = np.ones(len(windows.tokens), np.float32)
-    return (
-        csr_array((ones, windows.tokens, windows.bounds), (len(windows), len(type_vectors)))
-        @ type_vectors
-    )
 
 
 class Embedder(ABC):

@@ -1,14 +1,16 @@
 """The search terms of several texts, and how much each of them counts in its text."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from wordvec.corpus.windows import Windows, offsets_of, spread
 from wordvec.storage.token_rules import TermKind
 from wordvec.text.terms import TERM_KEYS, stored_half
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _LEAD_TERMS = 16
 _LEAD = np.append(np.exp(-np.arange(8 * _LEAD_TERMS) / _LEAD_TERMS), 0).astype(np.float32)
@@ -50,16 +52,15 @@ def lead_lengths(lengths: np.ndarray, lead: float) -> np.ndarray:
     return (lengths + lead * extra).astype(np.float32)
 
 
-def count_terms(runs: Windows, terms: int, lead: float = 0) -> csr_array:
+def count_terms(runs: Windows, terms: int, lead: float = 0) -> "csr_array":
     """(texts, terms), with each row's columns in rising order."""
-    if len(runs) == 1 and not lead:  # one query, for which scipy's overhead would double the time
-        distinct, counts = np.unique(runs.tokens, return_counts=True)
-        return csr_array((counts.astype(np.float32), distinct, [0, len(distinct)]), (1, terms))
     return summed_counts(runs, lead_counts(positions_in(runs), lead), terms)
 
 
-def summed_counts(runs: Windows, values: np.ndarray, terms: int) -> csr_array:
+def summed_counts(runs: Windows, values: np.ndarray, terms: int) -> "csr_array":
     """The same, where each occurrence counts as its value."""
+    from scipy.sparse import csr_array
+
     # Two transpositions sort the columns, in less time than a sort of each row takes.
     counts = csr_array((values, runs.tokens, runs.bounds), (len(runs), terms)).tocsc()
     counts.sum_duplicates()

@@ -14,7 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from wordvec.models.term_runs import TermRuns, count_terms, saturated
+from wordvec.models.sums import saturated_sums
+from wordvec.models.term_runs import TermRuns
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.storage.tensors import write_tensors
 
@@ -86,12 +87,10 @@ class TermTable:
 
     def sums(self, terms: TermRuns, *, are_queries: bool) -> np.ndarray:
         """Terms are added in the order of their keys, whatever else the batch holds."""
-        counts = count_terms(terms.runs, len(terms.keys), 0 if are_queries else self.lead)
-        counts.data = saturated(counts.data, self.saturation)
         found = find_rows(self.keys, terms.keys)
         rows = self.rows[found]
         if (unseen := np.flatnonzero(found < 0)).size:
             rows[unseen] = 0
             random = random_rows(terms.keys[unseen], self.width)
             rows[unseen, : self.width] = np.float32(self.unseen_length) * random
-        return np.asarray(counts @ rows)
+        return saturated_sums(terms.runs, rows, 0 if are_queries else self.lead, self.saturation)

@@ -5,58 +5,50 @@ terms count more, two neighbouring terms of the query count again where they are
 row, and stop words count less.
 """
 
-from collections import Counter
-from collections.abc import Mapping
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
-from wordvec.models.term_runs import lead_counts, lead_lengths, rarity
-from wordvec.search.postings import Occurrences, Postings
+from wordvec.collection.inverted import LEAD
+from wordvec.models.term_runs import lead_counts, rarity
+from wordvec.search.postings import Postings
 from wordvec.storage.token_rules import TermKind
 from wordvec.text.terms import STOP_WEIGHT, is_in_phrases, stop_keys, stored_half
 
 K1, B = 1.5, 0.75
 """BM25's usual constants."""
 
-
-class _Weights(NamedTuple):
-    lead: float
-    phrase: float
-    stop_word: float
-
-
-_WEIGHTS = {"words": _Weights(0, 0, 1), "stems": _Weights(3, 0.2, STOP_WEIGHT)}
+_PHRASE_WEIGHTS = {"words": 0, "stems": 0.2}
+_STOP_WEIGHTS = {"words": 1, "stems": STOP_WEIGHT}
 
 
 class Bm25:
-    def __init__(self, postings: Postings, kind: TermKind, necessity: Mapping[int, float]) -> None:
-        """`necessity` has a factor for some stored terms."""
-        self._necessity = necessity
-        self._postings, self._weights = postings, _WEIGHTS[kind]
-        lengths = lead_lengths(postings.lengths, self._weights.lead)
-        self._half_counts = K1 * (1 - B + B * lengths / max(lengths.mean(), np.float32(1e-9)))
+    def __init__(self, postings: Postings, kind: TermKind) -> None:
+        self._postings, self._kind = postings, kind
+        lengths = postings.lengths
+        mean = max(1e-9, float(lengths.sum(dtype=np.float64)) / max(1, len(lengths)))
+        self._half_counts = K1 * (1 - B + B * lengths / np.float32(mean))
         """For each row, the count at which a term gives half of what it can."""
         self._stop_terms = set(stored_half(stop_keys()).tolist())
 
-    def scores(self, query: np.ndarray) -> np.ndarray:
-        """`query` holds stored terms, in their order."""
-        postings, weights, necessity = self._postings, self._weights, self._necessity.get
-        scores = np.zeros(len(postings.lengths), np.float32)
-        for term, repeats in Counter(query.tolist()).items():
-            weight = weights.stop_word if term in self._stop_terms else 1
-            self._add(scores, postings.of(term), repeats * weight * necessity(term, 1))
-        if weights.phrase:
-            for first, second in pairwise(query[is_in_phrases(query)].tolist()):
-                weight = weights.phrase * min(necessity(first, 1), necessity(second, 1))
-                self._add(scores, postings.of_phrase(first, second), weight)
+    def scores(self, terms: np.ndarray, necessity: np.ndarray) -> np.ndarray:
+        """For a query's stored terms in their order, each with a factor on its weight."""
+        distinct, firsts, numbers, repeats = np.unique(terms, True, True, True)
+        found, factors = self._postings.find(distinct), necessity[firsts]
+        scores = np.zeros(len(self._half_counts), np.float32)
+        for number, term in enumerate(distinct.tolist()):
+            weight = _STOP_WEIGHTS[self._kind] if term in self._stop_terms else 1
+            self._add(scores, *found.rows(number), weight * repeats[number] * factors[number])
+        if phrase_weight := _PHRASE_WEIGHTS[self._kind]:
+            for first, second in pairwise(numbers[is_in_phrases(terms)].tolist()):
+                rows, positions = found.phrases(first, second)
+                starts = np.flatnonzero(np.diff(rows, prepend=-1))
+                counts = np.add.reduceat(lead_counts(positions, LEAD[self._kind]), starts)
+                weight = phrase_weight * min(factors[first], factors[second])
+                self._add(scores, rows[starts], counts, weight)
         return scores
 
-    def _add(self, scores: np.ndarray, found: Occurrences, weight: float) -> None:
-        if len(found.rows):
-            firsts = np.flatnonzero(np.diff(found.rows, prepend=-1))
-            rows = found.rows[firsts]
-            counts = np.add.reduceat(lead_counts(found.positions, self._weights.lead), firsts)
-            weight *= float(rarity(np.array(len(rows)), len(scores)))
-            scores[rows] += weight * counts / (counts + self._half_counts[rows])
+    def _add(self, scores: np.ndarray, rows: np.ndarray, counts: np.ndarray, weight: float) -> None:
+        gains = counts / (counts + self._half_counts.take(rows))
+        gains *= np.float32(weight * rarity(np.array(len(rows)), len(scores)))
+        np.add.at(scores, rows, gains)

@@ -1,5 +1,7 @@
 """One score from a cosine and a BM25 score."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from wordvec.cbow.vectors import unit_length
@@ -8,23 +10,43 @@ _LEAST_COSINE_WEIGHT, _MOST_COSINE_WEIGHT = 0.5, 3
 
 SMOOTHED_ROWS = 25
 _NEIGHBOURS_SHARE, _NEIGHBOURS_TEMPERATURE = 0.4, 0.1
+_LEAST_DEVIATION = 1e-6  # less is rounding
 
 
-def _z(scores: np.ndarray) -> np.ndarray:
-    return (scores - scores.mean()) / max(scores.std(), np.float32(1e-9))
+class Fusion(NamedTuple):
+    """A weighted sum of both scores' z-values over all rows. The default is the cosine alone."""
+
+    cosine_factor: float = 1
+    bm25_factor: float = 0
+    offset: float = 0
+
+    @classmethod
+    def of(
+        cls, cosine_moments: tuple[float, float], bm25: np.ndarray, cosine_weight: float
+    ) -> "Fusion":
+        """A model that names no weight is trusted only where BM25 is unsure.
+
+        The further BM25's best is above its tenth, the less cosines then count.
+        """
+        if not cosine_weight:
+            matches = bm25[bm25 > 0]
+            place = min(10, len(bm25))
+            tenth = np.partition(matches, -place)[-place] if len(matches) >= place else 0
+            doubt = float(tenth / max(bm25.max(), 1e-9)) ** 2
+            cosine_weight = max(_LEAST_COSINE_WEIGHT, _MOST_COSINE_WEIGHT * doubt)
+        cosine_mean, cosine_deviation = cosine_moments
+        cosine_factor = cosine_weight * _inverse(cosine_deviation)
+        bm25_factor = _inverse(float(bm25.std()))
+        offset = -cosine_factor * cosine_mean - bm25_factor * float(bm25.mean())
+        return cls(cosine_factor, bm25_factor, offset)
+
+    def scores(self, cosines: np.ndarray, bm25: np.ndarray) -> np.ndarray:
+        return self.cosine_factor * cosines + self.bm25_factor * bm25 + self.offset
 
 
-def fuse(cosines: np.ndarray, bm25: np.ndarray, cosine_weight: float) -> np.ndarray:
-    """A weighted sum of both scores' z-values over all rows.
-
-    A model that names no weight is trusted only where BM25 is unsure: the further BM25's best is
-    above its tenth, the less cosines count.
-    """
-    if not cosine_weight:
-        place = -min(10, len(bm25))
-        doubt = (np.partition(bm25, place)[place] / max(bm25.max(), 1e-9)) ** 2
-        cosine_weight = max(_LEAST_COSINE_WEIGHT, _MOST_COSINE_WEIGHT * doubt)
-    return cosine_weight * _z(cosines) + _z(bm25)
+def _inverse(deviation: float) -> float:
+    """A score in which all rows are equal says nothing."""
+    return 1 / deviation if deviation > _LEAST_DEVIATION else 0
 
 
 def smoothed(scores: np.ndarray, vectors: np.ndarray) -> np.ndarray:

@@ -1,44 +1,47 @@
-"""A row that a search found."""
+"""A document that a search found."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from wordvec.collection.collection import Collection
-from wordvec.collection.settings import OWN_COLUMNS
-from wordvec.corpus.windows import offsets_of
-from wordvec.storage.tables import arrow_of, read_schema, read_table
-
-_EXCERPT = 200
+TITLE = "title"
 
 
 class Hit(NamedTuple):
     id: str
     score: float
+    snippet: str
+    """The best passage as plain text on one line. It is empty if the text was not kept."""
+    marks: list[tuple[int, int]]
+    """`snippet[start:end]` is a word of the query, for each of these pairs."""
     columns: dict[str, Any]
-    """The row's other columns: its place in the document, and those that were kept."""
+    """Of the document's best row: the kept columns, and its place if it is only a part."""
 
     @property
-    def excerpt(self) -> str:
-        """The start of the kept columns' text, on one line."""
-        kept = (value for name, value in self.columns.items() if name not in OWN_COLUMNS)
-        text = " | ".join(str(value)[:400] for value in kept if value is not None)
-        line = " ".join(text.split())
-        return line if len(line) <= _EXCERPT else f"{line[:_EXCERPT]}…"
+    def title(self) -> str | None:
+        """The kept column of that name."""
+        titles = (value for name, value in self.columns.items() if name.lower() == TITLE)
+        return next((str(title) for title in titles if title is not None), None)
+
+    def marked(self, before: str = "*", after: str = "*") -> str:
+        """The snippet with these strings around each matched word. Nothing is escaped."""
+        text = self.snippet
+        for start, end in reversed(self.marks):
+            text = f"{text[:start]}{before}{text[start:end]}{after}{text[end:]}"
+        return text
 
     def as_json(self) -> dict[str, Any]:
-        return {"id": self.id} | self.columns | {"score": self.score}
+        found = {"id": self.id, "snippet": self.snippet, "marks": self.marks}
+        return found | self.columns | {"score": self.score}
 
 
-def read_rows(collection: Collection, rows: np.ndarray) -> dict[int, dict[str, Any]]:
-    parts = collection.manifest.parts
-    edges = offsets_of(np.array([part.rows for part in parts]))
-    owners = np.searchsorted(edges, rows, "right") - 1
-    found: dict[int, dict[str, Any]] = {}
-    for owner in set(owners.tolist()):
-        path, here = collection.vectors_path(parts[owner]), rows[owners == owner]
-        table = read_table(path, [name for name in read_schema(path).names if name != "embedding"])
-        found |= zip(
-            here.tolist(), table.take(arrow_of(here - edges[owner])).to_pylist(), strict=True
-        )
-    return found
+class Hits(list[Hit]):
+    """The best first."""
+
+    def __init__(
+        self, hits: Iterable[Hit], searched: str = "", text_column: str | None = None
+    ) -> None:
+        super().__init__(hits)
+        self.searched = searched
+        """The query, with its typos mended."""
+        self.text_column = text_column
+        """The kept column that the snippets are from."""

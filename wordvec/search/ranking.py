@@ -1,134 +1,146 @@
-"""Exact search over all rows, by cosine alone or fused with BM25."""
+"""The best documents for a query, by cosine alone or fused with BM25.
 
-from collections.abc import Sequence
-from itertools import compress
+Every row gets a ceiling: a cheap number that its score cannot exceed. The rows with the highest
+ceilings are scored, and then all whose ceiling reaches the worst of the scores that are wanted. So
+the result is that of scoring every row. With sketches, only the likely rows take part.
+"""
+
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from wordvec.collection.collection import Collection
-from wordvec.corpus.windows import offsets_of
+from wordvec.cbow.vectors import unit_length
 from wordvec.models.embedder import Embedder
 from wordvec.search.bm25 import Bm25
-from wordvec.search.fusion import SMOOTHED_ROWS, fuse, smoothed
-from wordvec.search.hits import Hit, read_rows
+from wordvec.search.fusion import SMOOTHED_ROWS, Fusion, smoothed
 from wordvec.search.postings import Postings
-from wordvec.search.rows import Rows, StoredRows
-from wordvec.search.settings import SearchSettings
-from wordvec.search.typos import respellings
-from wordvec.text.terms import TERM_KEYS, stored_half
+from wordvec.search.query import Query, QueryReader
+from wordvec.search.rows import Rows
 
 NO_MATCH = -np.inf
 """The score of a row that is no hit."""
 
+_FEW_ROWS = 256  # are scored without ceilings
+_SPARSE_SHARE = 1 / 64  # and so is such a share of the rows
+_LIKELY_ROWS = 500
+_LIKELY_ROWS_A_HIT = 10
 
-class Query(NamedTuple):
-    text: str
-    """With its typos mended."""
-    terms: np.ndarray
-    encoded: str
-    """Also without the words that nothing holds. Their random vectors would only be noise."""
-    is_understood: bool
-    """Whether the model knows any of its words. If not, only rows that hold one can match."""
+
+class Ranked(NamedTuple):
+    """The best first."""
+
+    rows: np.ndarray
+    scores: np.ndarray
+
+
+class _Contest(NamedTuple):
+    """The rows that may be hits for one query."""
+
+    rows: np.ndarray | None
+    """`None` stands for all."""
+    ceilings: np.ndarray
+    score: Callable[[np.ndarray], np.ndarray]
+
+    def best(self, count: int) -> Ranked:
+        likely = self._rows_at(best_first(self.ceilings, 2 * count))
+        scores = self.score(likely)
+        floor = np.sort(scores)[-count] if len(likely) >= count else NO_MATCH
+        rivals = self._rows_at(np.flatnonzero(self.ceilings >= floor))
+        scores = self.score(rivals)
+        order = best_first(scores, count)
+        return Ranked(rivals[order], scores[order])
+
+    def _rows_at(self, places: np.ndarray) -> np.ndarray:
+        return places if self.rows is None else self.rows[places]
 
 
 def best_first(scores: np.ndarray, top: int) -> np.ndarray:
-    best = np.sort(np.argpartition(-scores, min(top, len(scores)) - 1)[:top])
-    best = best[scores[best] > NO_MATCH]
-    return best[np.argsort(-scores[best], kind="stable")]
+    """The indices of the highest scores. Of equal ones, the earlier comes first."""
+    floor = np.partition(scores, -top)[-top] if len(scores) > top else NO_MATCH
+    best = np.flatnonzero(scores >= floor if floor > NO_MATCH else scores > NO_MATCH)
+    return best[np.argsort(-scores[best], kind="stable")[:top]]
 
 
 class Ranker:
-    """Scores rows for some queries. It reads the rows' terms once for all of them."""
+    """It changes nothing once it is made, so threads can share it."""
 
-    def __init__(self, rows: Rows, embedder: Embedder, texts: Sequence[str]) -> None:
-        self._rows, self._embedder = rows, embedder
-        self._kind = embedder.model.manifest.terms
-        types = embedder.tokenizer.tokenize(texts).types
-        unknown = list(compress(types, ~embedder.knows(types))) if self._kind == "stems" else []
-        choices = {word: respellings(word) for word in unknown}
-        spellings = [*types, *(other for others in choices.values() for other in others)]
-        keys = TERM_KEYS[self._kind].of(spellings)[0]
-        self._postings = Postings(rows.terms(), stored_half(keys))
-        factors = embedder.table.necessity_of(keys) if embedder.table else np.ones(len(keys))
-        necessity = dict(zip(stored_half(keys).tolist(), factors.tolist(), strict=True))
-        self._bm25 = Bm25(self._postings, self._kind, necessity)
-        self._mended = {
-            word: better
-            for word, others in choices.items()
-            if others and (better := self._likeliest(word, others))
-        }
-        self._unmatched = {word: "" for word in unknown if self._is_unmatched(word)}
-        self.queries = list(map(self._query, texts))
-        self._vectors = embedder.encode(query.encoded for query in self.queries)
+    def __init__(self, rows: Rows, embedder: Embedder) -> None:
+        self._rows, self.postings = rows, Postings(rows)
+        self.reader = QueryReader(embedder, self.postings)
+        self._bm25 = Bm25(self.postings, embedder.model.manifest.terms)
+        table = embedder.table
+        self._cosine_weight = table.cosine_weight if table else 0
+        self._width = table.width if table else rows.dim
 
-    def _is_unmatched(self, word: str) -> bool:
-        keys = TERM_KEYS[self._kind].of([word])[0]
-        return len(keys) > 0 and not self._postings.counts(stored_half(keys)).any()
-
-    def _likeliest(self, word: str, others: list[str]) -> str | None:
-        """For a word that no row holds, the respelling that the rows hold most often."""
-        keys, counts = TERM_KEYS[self._kind].of([word, *others])
-        occurrences = self._postings.counts(stored_half(keys[offsets_of(counts)[:-1]]))
-        if occurrences[0] or not occurrences.any():
-            return None
-        best = [o for o, n in zip(others, occurrences[1:], strict=True) if n == occurrences.max()]
-        return best[int(self._embedder.pooling.look_up(best, 0)[0].argmax())]  # a real spelling
-
-    def _query(self, typed: str) -> Query:
-        embedder = self._embedder
-        text = self._replaced(typed, self._mended)
-        units = embedder.units_of([text])
-        if self._kind == "stems":
-            is_understood = embedder.knows(units.tokens.types).any()
-        else:  # such a model gives an unknown word no vector
-            is_understood = embedder.encode([text]).any()
-        terms = embedder.terms_of(units).stored().tokens
-        return Query(text, terms, self._replaced(text, self._unmatched), bool(is_understood))
-
-    def _replaced(self, text: str, words: dict[str, str]) -> str:
-        tokens = self._embedder.tokenizer.tokenize([text])
-        pieces, done = [], 0
-        for id_, start, end in zip(tokens.ids, tokens.starts, tokens.ends, strict=True):
-            if tokens.types[id_] in words:
-                pieces += [text[done:start], words[tokens.types[id_]] or " "]
-                done = end
-        return "".join([*pieces, text[done:]])
-
-    def scores(self, number: int, *, hybrid: bool) -> np.ndarray:
-        """Of every row, for the query with that number."""
-        query, table = self.queries[number], self._embedder.table
-        scores = self._rows.cosines(self._vectors[number])
-        if query.is_understood and not hybrid:
-            return scores
-        bm25 = self._bm25.scores(query.terms)
-        cosine_weight = table.cosine_weight if table else 0
+    def rank(
+        self, query: Query, top: int, *, hybrid: bool = True, allowed: np.ndarray | None = None
+    ) -> Ranked:
+        """Each document's best row. `allowed` says of every row whether it takes part."""
+        if not len(self._rows):
+            return Ranked(np.zeros(0, np.int64), np.zeros(0, np.float32))
+        bm25, fusion = np.zeros(len(self._rows), np.float32), Fusion()
+        if hybrid or not query.is_understood:
+            bm25 = self._bm25.scores(query.terms, query.necessity)
         if hybrid:
-            scores = fuse(scores, bm25, cosine_weight)
+            fusion = Fusion.of(self._rows.cosine_moments(query.vector), bm25, self._cosine_weight)
         if not query.is_understood:
-            return np.where(bm25 > 0, scores, NO_MATCH)
-        has_neighbours = len(scores) > 8 * SMOOTHED_ROWS  # few rows have no true ones
-        if table and cosine_weight and has_neighbours:
-            best = best_first(scores, SMOOTHED_ROWS)
-            scores[best] = smoothed(scores[best], self._rows.vectors(best)[:, : table.width])
-        return scores
+            allowed = bm25 > 0 if allowed is None else allowed & (bm25 > 0)
+        contest = self._contest(query.vector, bm25, fusion, top, allowed)
+        has_neighbours = len(contest.ceilings) > 8 * SMOOTHED_ROWS  # few rows have no true ones
+        smooths = hybrid and query.is_understood and self._cosine_weight > 0 and has_neighbours
+        return self._best_documents(contest, top, smooths)
 
+    def rank_like(self, own_rows: np.ndarray, top: int, allowed: np.ndarray | None) -> Ranked:
+        """The other documents that are nearest to the mean of one document's rows."""
+        vector = np.zeros(self._rows.dim, np.float32)
+        for block in np.array_split(own_rows, 1 + len(own_rows) // _FEW_ROWS):
+            vector += self._rows.vectors(block).sum(0)
+        vector[self._width :] = 0  # the padding, which all rows share
+        no_bm25 = np.zeros(len(self._rows), np.float32)
+        contest = self._contest(unit_length(vector), no_bm25, Fusion(), top + 1, allowed)
+        rows, scores = self._best_documents(contest, top + 1, smooths=False)
+        others = np.flatnonzero(~np.isin(rows, own_rows))[:top]
+        return Ranked(rows[others], scores[others])
 
-class Found(NamedTuple):
-    hits: list[Hit]
-    query: str
-    """What was searched for: the query with its typos mended."""
+    def _contest(
+        self,
+        vector: np.ndarray,
+        bm25: np.ndarray,
+        fusion: Fusion,
+        top: int,
+        allowed: np.ndarray | None,
+    ) -> _Contest:
+        def score(rows: np.ndarray) -> np.ndarray:
+            return fusion.scores(self._rows.cosines(vector, rows), bm25[rows])
 
+        def scored_outright(rows: np.ndarray) -> _Contest:
+            return _Contest(rows, score(rows), score)
 
-def search(
-    collection: Collection, embedder: Embedder, query: str, settings: SearchSettings
-) -> Found:
-    """The best rows. Memory holds one row group and a few numbers for each row."""
-    if not collection.manifest.counts.rows:
-        return Found([], query)
-    ranker = Ranker(StoredRows(collection), embedder, [query])
-    scores = ranker.scores(0, hybrid=settings.hybrid)
-    best = best_first(scores, settings.top)
-    rows = read_rows(collection, best)
-    hits = [Hit(rows[row].pop("id"), float(scores[row]), rows[row]) for row in best.tolist()]
-    return Found(hits, ranker.queries[0].text)
+        if allowed is None and self._rows.sketches:
+            count = max(_LIKELY_ROWS, _LIKELY_ROWS_A_HIT * top)
+            matches = np.flatnonzero(bm25 > 0)
+            by_terms = matches[best_first(bm25[matches], count)]
+            likely = np.union1d(self._rows.likely_nearest(vector, count), by_terms)
+            if len(np.unique(self._rows.documents[likely])) >= top:
+                return scored_outright(likely)
+        rows = None if allowed is None else np.flatnonzero(allowed)
+        if rows is not None and len(rows) <= max(_FEW_ROWS, _SPARSE_SHARE * len(bm25)):
+            return scored_outright(rows)
+        ceilings = fusion.scores(self._rows.cosine_ceilings(vector), bm25)
+        return _Contest(rows, ceilings if rows is None else ceilings[rows], score)
+
+    def _best_documents(self, contest: _Contest, top: int, smooths: bool) -> Ranked:
+        count = max(top, SMOOTHED_ROWS)
+        while True:
+            rows, scores = contest.best(count)
+            if smooths:
+                leaders = slice(SMOOTHED_ROWS)
+                vectors = self._rows.vectors(rows[leaders])[:, : self._width]
+                scores[leaders] = smoothed(scores[leaders], vectors)
+                order = np.argsort(-scores, kind="stable")
+                rows, scores = rows[order], scores[order]
+            firsts = np.sort(np.unique(self._rows.documents[rows], return_index=True)[1])
+            if len(firsts) >= top or len(rows) < count:
+                return Ranked(rows[firsts[:top]], scores[firsts[:top]])
+            count *= 4

@@ -1,78 +1,110 @@
-"""The rows that a search ranks: a stored collection's, or those of texts in memory."""
+"""The rows that a search ranks: segments end to end, of a collection or of texts in memory."""
 
-from collections.abc import Iterator, Sequence
-from typing import Protocol
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
-from wordvec.collection.collection import Collection
-from wordvec.corpus.windows import Windows, from_binary
+from wordvec.collection.codes import Codes, Spread
+from wordvec.collection.segment import Segment
+from wordvec.collection.sketch import Sketch
+from wordvec.corpus.windows import offsets_of
 from wordvec.models.embedder import Embedder
 from wordvec.models.units import batches
-from wordvec.storage.tables import open_parquet
-from wordvec.text.terms import STORED
+
+T = TypeVar("T")
+
+_MOST_THREADS = 8
+_NUMBERS_FOR_A_THREAD = 1 << 23
+_ROWS_AT_ONCE = 4096
+_SEGMENT_CHARACTERS = 1 << 23
 
 
-class Rows(Protocol):
-    def terms(self) -> Iterator[Windows]:
-        """Each row's stored terms, some rows at a time."""
+class Rows:
+    def __init__(self, segments: Sequence[Segment], sketches: Sequence[Sketch] = ()) -> None:
+        """`sketches` has one for each segment, or none."""
+        self.segments, self.sketches = segments, sketches
+        counts = np.array([segment.rows for segment in segments])
+        self.bounds = offsets_of(counts)
+        self._spread = Spread.joined([segment.spread for segment in segments], counts)
+        self.dim = len(self._spread.mean)
 
-    def cosines(self, query: np.ndarray) -> np.ndarray: ...
-
-    def vectors(self, rows: np.ndarray) -> np.ndarray: ...
-
-
-class StoredRows:
-    """Memory holds one row group at a time."""
-
-    def __init__(self, collection: Collection) -> None:
-        self._collection = collection
-
-    def terms(self) -> Iterator[Windows]:
-        return (Windows(*from_binary(column, STORED)) for column in self._collection.terms())
-
-    def cosines(self, query: np.ndarray) -> np.ndarray:
-        return np.concatenate([self._matrix(c) @ query for c in self._collection.embeddings()])
-
-    def vectors(self, rows: np.ndarray) -> np.ndarray:
-        """Reads only the row groups that hold them."""
-        collection, first = self._collection, 0
-        found = np.empty((len(rows), collection.manifest.space.dim), np.float32)
-        for part in collection.manifest.parts:
-            if not ((first <= rows) & (rows < first + part.rows)).any():
-                first += part.rows
-                continue
-            with open_parquet(collection.vectors_path(part)) as file:
-                for group in range(file.num_row_groups):
-                    stop = first + file.metadata.row_group(group).num_rows
-                    if (here := (first <= rows) & (rows < stop)).any():
-                        column = file.read_row_group(group, ["embedding"])["embedding"]
-                        found[here] = self._matrix(column.combine_chunks())[rows[here] - first]
-                    first = stop
-        return found
-
-    def _matrix(self, column: pa.Array) -> np.ndarray:
-        return np.from_dlpack(column.flatten()).reshape(-1, self._collection.manifest.space.dim)
-
-
-class TextRows:
-    """What `embed` would store for these texts."""
-
-    def __init__(self, texts: Sequence[str], embedder: Embedder) -> None:
-        self.matrix = np.empty((len(texts), embedder.dim), np.float32)
-        self._terms = []
-        for batch in batches(texts, embedder.batch_characters):
+    @classmethod
+    def of_texts(cls, texts: Sequence[str], embedder: Embedder) -> "Rows":
+        """What `embed` would store for these texts, without columns."""
+        segments = []
+        for batch in batches(texts, min(embedder.batch_characters, _SEGMENT_CHARACTERS)):
             units = embedder.units_of(texts[batch])
             terms = embedder.terms_of(units)
-            self.matrix[batch] = embedder.embed(units, terms, "document")
-            self._terms.append(terms.stored())
+            vectors = embedder.embed(units, terms, "document")
+            kind = embedder.model.manifest.terms
+            segments.append(Segment.of(vectors, terms.stored(), kind, pa.table({})))
+        return cls(segments)
 
-    def terms(self) -> Iterator[Windows]:
-        return iter(self._terms)
+    def __len__(self) -> int:
+        return int(self.bounds[-1])
 
-    def cosines(self, query: np.ndarray) -> np.ndarray:
-        return self.matrix @ query
+    @cached_property
+    def columns(self) -> pa.Table:
+        return pa.concat_tables([segment.columns for segment in self.segments])
+
+    @cached_property
+    def documents(self) -> np.ndarray:
+        """For each row, the number of its document. A document's rows lie together."""
+        if "part" not in self.columns.column_names:
+            return np.arange(len(self))
+        parts = [np.from_dlpack(chunk) for chunk in self.columns["part"].chunks]
+        return np.cumsum(np.concatenate(parts) == 0) - 1
+
+    def values(self, row: int) -> dict[str, Any]:
+        """A row's columns."""
+        return dict(self.columns.slice(row, 1).to_pylist()[0])
 
     def vectors(self, rows: np.ndarray) -> np.ndarray:
-        return self.matrix[rows]
+        vectors = np.empty((len(rows), self.dim), np.float32)
+        owners = self.bounds.searchsorted(rows, "right") - 1
+        for owner in set(owners.tolist()):
+            here = np.flatnonzero(owners == owner)
+            vectors[here] = self.segments[owner].codes.vectors(rows[here] - self.bounds[owner])
+        return vectors
+
+    def cosines(self, query: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Equal rows get equal cosines, which a product by BLAS would not promise."""
+        cosines = np.empty(len(rows), np.float32)
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            some = slice(first, first + _ROWS_AT_ONCE)
+            cosines[some] = np.einsum("ij,j->i", self.vectors(rows[some]), query)
+        return cosines
+
+    def cosine_moments(self, query: np.ndarray) -> tuple[float, float]:
+        """The mean and the standard deviation of all rows' cosines."""
+        variance = np.einsum("ij,j->i", self._spread.scatter, query) @ query / len(self)
+        return float(self._spread.mean @ query), max(0.0, float(variance)) ** 0.5
+
+    def cosine_ceilings(self, query: np.ndarray) -> np.ndarray:
+        """For each row, a number a little above its cosine."""
+        coded = Codes.of(query[None])
+        return np.concatenate(self._each(lambda at: self.segments[at].codes.ceilings(coded)))
+
+    def likely_nearest(self, query: np.ndarray, count: int) -> np.ndarray:
+        """The rows that the sketches take for the nearest."""
+        found = self._each(lambda at: self.sketches[at].nearest(query, count))
+        rows = np.concatenate(
+            [first + rows for first, (rows, _) in zip(self.bounds, found, strict=False)]
+        )
+        estimates = np.concatenate([estimates for _, estimates in found])
+        return rows[np.argpartition(-estimates, min(count, len(rows)) - 1)[:count]]
+
+    def _each(self, work: Callable[[int], T]) -> list[T]:
+        """For each segment's number. One core cannot draw all of the memory's bandwidth."""
+        numbers = range(len(self.segments))
+        worthwhile = len(self) * self.dim // _NUMBERS_FOR_A_THREAD
+        threads = min(_MOST_THREADS, os.cpu_count() or 1, worthwhile)
+        if threads < 2:
+            return list(map(work, numbers))
+        with ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(work, numbers))

@@ -5,16 +5,16 @@ from typing import Any
 
 from wordvec.cbow.vectors import Neighbour, WordVectors
 from wordvec.errors import UserError
-from wordvec.jobs.display import say
-from wordvec.models.opening import open_embedder
-from wordvec.search.hits import Hit
-from wordvec.search.ranking import search
+from wordvec.search.hits import Hits
+from wordvec.search.searcher import Searcher
+from wordvec.search.settings import where_of
+from wordvec.shown import say
 from wordvec.workflow.steps import Steps
 
 
 @dataclass(frozen=True)
 class Answers:
-    searches: dict[str, list[Hit]] = field(default_factory=dict)
+    searches: dict[str, Hits] = field(default_factory=dict)
     neighbours: dict[str, list[Neighbour]] = field(default_factory=dict)
 
     def as_json(self) -> dict[str, Any]:
@@ -30,9 +30,10 @@ def answer(steps: Steps) -> Answers:
     if settings is None:
         return answers
     if collection and settings.queries:
-        embedder = open_embedder(collection.model)
+        searcher, where = Searcher(collection.folder), where_of(settings.where)
         for query in settings.queries:
-            answers.searches[query] = search(collection, embedder, query, settings).hits
+            hits = searcher.search(query, settings.top, where=where, hybrid=settings.hybrid)
+            answers.searches[query] = hits
     model = steps.models.get("cbow")
     if model is None and collection:
         model = collection.model

@@ -7,8 +7,8 @@ from typing import Any
 
 from wordvec.api import FoundModel
 from wordvec.jobs import runtime
-from wordvec.jobs.display import say
 from wordvec.registry.runs import tracked
+from wordvec.shown import say
 from wordvec.storage.files import share
 from wordvec.storage.manifest import Manifest
 from wordvec.storage.output import writing

@@ -9,10 +9,9 @@ from typing import Any
 import yaml
 
 from wordvec.jobs import submission
-from wordvec.jobs.display import say
 from wordvec.jobs.nodes import MUST_SEE
 from wordvec.registry.store import Store
-from wordvec.shown import without_credentials
+from wordvec.shown import say, without_credentials
 from wordvec.storage.paths import local_path
 from wordvec.workflow.settings import Workflow
 

@@ -1,0 +1,1 @@
+"""The search service and its page. It needs neither Ray, torch nor MLflow."""
