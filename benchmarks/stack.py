@@ -21,9 +21,14 @@ import yaml
 from benchmarks.harness import arguments, print_table
 
 ROOT = Path(__file__).parents[1]
-HOSTS = ["head", "worker", "mlflow", "storage", "client"]
+HOSTS = ["head", "worker", "mlflow", "storage", "search", "client"]
 DASHBOARD = "http://wordvec-cpu-head-svc:8265"
 FILE_BYTES = 4_300_000  # each is a task of its own
+SEARCH = """
+import os, requests
+headers = {"Authorization": "Bearer " + os.environ["WORDVEC_TOKEN"]}
+print(requests.get("http://search:8000/search?q=ship", headers=headers).text)
+"""
 AS_IN_THE_IMAGE = """
 mount --bind {work}/hosts /etc/hosts; hostname {host}; ip link set lo up
 for folder in /opt /srv /dev/shm; do mount -t tmpfs none $folder; done
@@ -82,7 +87,9 @@ def image_environment():
 
 
 def start_stack(work, hosts):
-    chosen = {name: secrets.token_hex(16) for name in ("RAY_AUTH_TOKEN", "AWS_SECRET_ACCESS_KEY")}
+    names = ("RAY_AUTH_TOKEN", "AWS_SECRET_ACCESS_KEY", "WORDVEC_TOKEN")
+    chosen = {name: secrets.token_hex(16) for name in names}
+    chosen["WORDVEC_VECTORS"] = "s3://wordvec/nightly/vectors"
     config = ["docker-compose", "-f", ROOT / "docker/compose.yaml", "config"]
     services = yaml.safe_load(subprocess.check_output(config, env=os.environ | chosen))["services"]
     names = "".join(f"{address(host)} {host}\n" for host in HOSTS)
@@ -95,6 +102,7 @@ def start_stack(work, hosts):
             line = f"weed {line.replace('/data', '/tmp')}"
         hosts[name].start(f"until {line}; do sleep 2; done >&2")
     token = {"RAY_AUTH_TOKEN": chosen["RAY_AUTH_TOKEN"], "RAY_AUTH_MODE": "token"}
+    token["WORDVEC_TOKEN"] = chosen["WORDVEC_TOKEN"]
     hosts["client"] = Host("client", work, image_environment() | token)
 
 
@@ -121,6 +129,7 @@ def use_stack(head, client):
             0,
             "rows in all",
         ),
+        "the search service": (f"python -c {shlex.quote(SEARCH)}", 0, '"hits":[{'),
     }
     table = {}
     for name, (line, status, expected) in cases.items():

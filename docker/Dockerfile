@@ -1,6 +1,18 @@
 # From the checkout's root:
 #   docker build -f docker/Dockerfile --target cpu -t wordvec:0.3.0-cpu .
 #   docker build -f docker/Dockerfile --target gpu -t wordvec:0.3.0-gpu .
+#   docker build -f docker/Dockerfile --target light -t wordvec:0.3.0-light .
+FROM python:3.12.11-slim-bookworm AS light
+RUN useradd --create-home --uid 1000 wordvec
+WORKDIR /opt/wordvec
+COPY constraints.txt pyproject.toml README.md requirements-light.txt ./
+COPY wordvec wordvec
+COPY workflows workflows
+RUN pip install --no-cache-dir -c constraints.txt -r requirements-light.txt \
+ && pip install --no-cache-dir --no-deps .
+USER 1000
+WORKDIR /home/wordvec
+
 FROM python:3.12.11-slim-bookworm AS base
 # KubeRay's probes call wget; Triton needs a C compiler at run time.
 # Without the YAML file, Ray's dashboard asks the clouds' metadata addresses where it is.

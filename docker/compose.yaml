@@ -1,5 +1,6 @@
 # A small cluster on one machine, published on loopback only. From the checkout's root:
 #   export RAY_AUTH_TOKEN=$(openssl rand -hex 32) AWS_SECRET_ACCESS_KEY=$(openssl rand -hex 16)
+#   export WORDVEC_TOKEN=$(openssl rand -hex 32)
 #   docker compose -f docker/compose.yaml up --build
 name: wordvec
 
@@ -34,6 +35,19 @@ services:
     command: ray start --block --address head:6379
     restart: on-failure
     depends_on: [head]
+
+  search:  # it starts again and again until a workflow has made the vectors
+    image: wordvec:0.3.0-light
+    build: {context: .., dockerfile: docker/Dockerfile, target: light}
+    command: wordvec serve ${WORDVEC_VECTORS:-s3://wordvec/search/vectors} --host 0.0.0.0
+    environment:
+      <<: *credentials
+      AWS_ENDPOINT_URL: http://storage:8333
+      AWS_REGION: us-east-1
+      WORDVEC_TOKEN: ${WORDVEC_TOKEN:-}
+    ports: ["127.0.0.1:8000:8000"]
+    restart: on-failure
+    depends_on: [storage]
 
   mlflow:
     <<: *image

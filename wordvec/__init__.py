@@ -8,7 +8,7 @@ from wordvec.moved import MovedModules
 
 _HOMES = {
     "CbowModel": "models.cbow_model",
-    "Changes": "collection.collection",
+    "Changes": "collection.changes",
     "DamagedError": "errors",
     "ElmoModel": "models.elmo_model",
     "Hit": "search.hits",
@@ -17,6 +17,7 @@ _HOMES = {
     "ScalarMix": "elmo.scalar_mix",
     "Searcher": "search.searcher",
     "UserError": "errors",
+    "fuse": "search.fusion",
     "load": "api",
     "read_changes": "api",
     "read_vectors": "api",
@@ -32,6 +33,7 @@ __all__ = [
     "ScalarMix",
     "Searcher",
     "UserError",
+    "fuse",
     "load",
     "read_changes",
     "read_vectors",
@@ -40,11 +42,12 @@ __all__ = [
 if TYPE_CHECKING:
     from wordvec.api import load, read_changes, read_vectors
     from wordvec.cbow.vectors import Neighbour
-    from wordvec.collection.collection import Changes
+    from wordvec.collection.changes import Changes
     from wordvec.elmo.scalar_mix import ScalarMix
     from wordvec.errors import DamagedError, OutageError, UserError
     from wordvec.models.cbow_model import CbowModel
     from wordvec.models.elmo_model import ElmoModel
+    from wordvec.search.fusion import fuse
     from wordvec.search.hits import Hit
     from wordvec.search.searcher import Searcher
 else:  # a type checker that saw this function would accept any name

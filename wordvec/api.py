@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from wordvec.collection.collection import Changes, Collection, CollectionManifest
+from wordvec.collection.changes import Changes, changes_of
+from wordvec.collection.collection import Collection, CollectionManifest
 from wordvec.models.opening import open_embedder
 from wordvec.storage.manifest import format_of
 from wordvec.storage.model_folder import ModelFolder
@@ -48,4 +49,4 @@ def read_vectors(vectors: str | Path) -> "ds.Dataset":
 
 def read_changes(vectors: str | Path, since: str | None = None) -> Changes:
     """What brings an index up to date, given the `cursor` of the changes that it applied last."""
-    return Collection.open(vectors).changes(since)
+    return changes_of(Collection.open(vectors), since)

@@ -52,7 +52,7 @@ def test_the_compose_stack_is_valid_and_published_on_loopback_only():
     secrets = {"RAY_AUTH_TOKEN": "a", "AWS_SECRET_ACCESS_KEY": "b"}
     stack = yaml.safe_load(subprocess.check_output(command, env=os.environ | secrets))
     ports = [port for service in stack["services"].values() for port in service.get("ports", ())]
-    assert [port["host_ip"] for port in ports] == ["127.0.0.1"] * 3
+    assert [port["host_ip"] for port in ports] == ["127.0.0.1"] * 4
 
 
 def test_the_dockerfile_passes_a_linter():
@@ -63,6 +63,8 @@ def test_the_dockerfile_passes_a_linter():
 def test_the_cron_job_and_every_pod_fit_the_kubernetes_schemas():
     validate = partial(kubernetes_validate.validate, desired_version="1.32", strict=True)
     validate(read("nightly-cronjob.yaml"))
+    for resource in yaml.safe_load_all((ROOT / "cluster/search-deployment.yaml").read_text()):
+        validate(resource)
     for name in ("raycluster-cpu.yaml", "raycluster-gpu.yaml"):
         spec = read(name)["spec"]
         for group in (spec["headGroupSpec"], *spec["workerGroupSpecs"]):

@@ -5,7 +5,6 @@ import re
 import numpy as np
 import pytest
 
-import wordvec
 from tests.support import ROOT, documents, embed_here, write_jsonl
 
 
@@ -30,6 +29,7 @@ def with_postgres(request, tmp_path):
 
     connection = psycopg.connect(request.getfixturevalue("postgres"), autocommit=True)
     request.addfinalizer(connection.close)
+    connection.execute("SET enable_seqscan = off; DROP TABLE IF EXISTS chunks_state")
     return recipe("PostgresIndex")(connection)
 
 
@@ -38,19 +38,26 @@ def with_opensearch(request, tmp_path):
 
     class WithoutKnnPlugin(recipe("OpenSearchIndex")):
         def layout(self, dim):
-            return {}
+            mappings = super().layout(dim)["mappings"]
+            del mappings["properties"]["embedding"]
+            return {"mappings": mappings}
 
-        def search(self, query, top):
-            hits = self.client.search(index="documents", body={"size": 1000})["hits"]["hits"]
-            vector = wordvec.load(self.live()[1]["model"]).encode([query])[0]
-            hits.sort(key=lambda hit: -np.dot(hit["_source"]["embedding"], vector))
-            return [hit["_id"] for hit in hits[:top]]
+        def rows(self, index, query, count):
+            if "knn" not in query:
+                return super().rows(index, query, count)
+            vector = query["knn"]["embedding"]["vector"]
+            assert vector.any()
+            hits = self.client.search(index=index, body={"size": 1000})["hits"]["hits"]
+            rows = (hit["_source"] for hit in hits)
+            return [(row["id"], row["part"], np.dot(row["embedding"], vector)) for row in rows]
 
     return WithoutKnnPlugin(OpenSearch(request.getfixturevalue("opensearch"), timeout=60))
 
 
 @pytest.mark.parametrize("connect", [with_faiss, with_lancedb, with_postgres, with_opensearch])
-def test_an_index_follows_upserts_deletes_and_a_new_model(request, tmp_path, cbow, elmo, connect):
+def test_an_index_follows_upserts_deletes_and_a_new_model(
+    request, tmp_path, cbow, elmo, tuned, connect
+):
     index, quoted = connect(request, tmp_path), "o'clock\"); --"
     first = [*documents(20), {"id": quoted, "text": "a drum"}]
     second = [*documents(19), {"id": "0019", "text": "salt"}, {"id": "new", "text": "the tide"}]
@@ -60,3 +67,19 @@ def test_an_index_follows_upserts_deletes_and_a_new_model(request, tmp_path, cbo
         assert sorted(index.search("ship", 100)) == sorted(row["id"] for row in rows)
         for row in rows[-2:]:
             assert index.search(row["text"], 1) == [row["id"]]
+    if connect in (with_postgres, with_opensearch):
+        check_hybrid_search_of_chunks(index, tuned, tmp_path)
+
+
+def check_hybrid_search_of_chunks(index, model, folder):
+    """More rows than HNSW returns by default, and a document that loses its last chunk."""
+    start = "The ship and the tide are with a storm. " * 3
+    for ending, is_first in (("Zorblax 磁盘空间 is here.", True), ("", False)):
+        rows = [*documents(80), {"id": "long", "text": start + ending}]
+        source = write_jsonl(folder / "chunks.jsonl", rows)
+        embed_here(model, source, folder / "vectors", unit="sentence", allow_mass_delete=True)
+        index.sync(folder / "vectors")
+        assert sorted(index.search("ship", 100)) == sorted(row["id"] for row in rows)
+        for query in ("violin drum zorblax", "北京的磁盘"):
+            assert (index.search(query, 1) == ["long"]) == is_first
+    assert index.search("?", 10) == []

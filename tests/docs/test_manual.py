@@ -59,14 +59,15 @@ def test_the_commands_and_python_of_the_manual_work_in_order(cli, workdir):
     Path("workflows").symlink_to(ROOT / "workflows")
     small = {"run": ["cbow.dim=16"], "train cbow": ["--dim", 16], "train elmo": ["--epochs", 1]}
     ran, names = 0, {}
-    for page in (ROOT / name for name in ("README.md", "docs/commands.md", "docs/tuning.md")):
+    pages = ("README.md", "docs/search.md", "docs/commands.md", "docs/tuning.md")
+    for page in (ROOT / name for name in pages):
         for kind, block in re.findall(
             r"```(console|python)\n(.*?)```", page.read_text(), re.DOTALL
         ):
             if kind == "python":
                 exec(block, names)
                 continue
-            for line in re.findall(r"^(?:\.venv/bin/)?wordvec (.*)", block, re.MULTILINE):
+            for line in re.findall(r"^(?:\.venv/bin/)?wordvec (?!serve)(.*)", block, re.MULTILINE):
                 extra = next(
                     (flags for start, flags in small.items() if line.startswith(start)), []
                 )

@@ -71,7 +71,7 @@ def test_the_hybrid_equals_scoring_every_row(tuned, text, share):
     def z(scores):
         return (scores - scores.mean()) / scores.std()
 
-    bm25 = ranker._bm25.scores(query.terms, query.necessity)
+    bm25 = ranker._bm25.scores(query.terms, query.weights)
     scores = model.table.cosine_weight * z(vectors @ query.vector) + z(bm25)
     scores[~allowed] = -np.inf
     if share > 0.1:

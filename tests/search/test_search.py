@@ -129,12 +129,12 @@ def test_evaluation_ranks_as_search_does(collection):
 def test_without_its_additions_bm25_is_the_librarys(tuned, monkeypatch):
     monkeypatch.setitem(inverted.LEAD, "stems", 0)
     monkeypatch.setitem(bm25._PHRASE_WEIGHTS, "stems", 0)
-    monkeypatch.setitem(bm25._STOP_WEIGHTS, "stems", 1)
+    monkeypatch.setattr("wordvec.models.embedder.STOP_WEIGHT", 1)
     texts, typed = [row["text"] for row in ROWS], "the ships, salt, ship, xyzzy 北京"
     model = wordvec.load(tuned.folder)
     model.batch_characters = 5000  # several segments
     ranker = Ranker(Rows.of_texts(texts, model), model)
     query = ranker.reader.read(typed)
     theirs = bm25_scorer(*(baseline_terms(some, Tokenizer()) for some in (texts, [typed])))
-    ours = ranker._bm25.scores(query.terms, query.necessity)
+    ours = ranker._bm25.scores(query.terms, query.weights)
     np.testing.assert_allclose(ours, theirs(slice(1))[0], rtol=1e-4)

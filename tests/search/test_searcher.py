@@ -181,3 +181,13 @@ def test_a_large_collection_is_searched_through_sketches(tuned, tmp_path, monkey
     for query in ("ship storm", "北京 violin"):
         exact = [hit.score for hit in searcher.search(query, where=everything)]
         assert [hit.score for hit in searcher.search(query)] == pytest.approx(exact)
+
+
+def test_a_document_about_the_query_beats_one_that_mentions_it(tuned, tmp_path):
+    same, food = "The zorblax has a violin. ", "The soup is with salt. "
+    rows = [{"id": "mentions", "text": same + food * 5}, {"id": "about", "text": same * 2}]
+    source = write_jsonl(tmp_path / "in.jsonl", rows + documents(200))
+    embed_here(tuned, source, tmp_path / "vectors", unit="sentence")
+    hits = wordvec.Searcher(tmp_path / "vectors").search("zorblax violin", 2)
+    assert [hit.id for hit in hits] == ["about", "mentions"]
+    assert hits[0].score > 1.1 * hits[1].score

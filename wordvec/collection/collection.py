@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 from pydantic import Field
@@ -14,7 +14,7 @@ from wordvec.storage.manifest import Manifest, Record
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.storage.names import Key, Name
 from wordvec.storage.paths import filesystem_of, in_filesystem, locate
-from wordvec.storage.tables import read_table, write_table
+from wordvec.storage.tables import write_table
 
 if TYPE_CHECKING:
     import pyarrow.dataset as ds
@@ -137,18 +137,6 @@ class CollectionManifest(Manifest):
         return self.model_copy(update=changes)
 
 
-class Changes(NamedTuple):
-    cursor: str
-    """Store it once the changes are applied, and pass it as `since` next time."""
-    reload: bool
-    """If true, start from an empty index: `upserts` holds every row."""
-    upserts: "ds.Dataset"
-    deletes: pa.Table
-    """`id`, and `part` for units below a document."""
-    model: str
-    """The MODEL that made these rows, whatever the collection holds by the time it is loaded."""
-
-
 @dataclass(frozen=True)
 class Collection:
     folder: Path
@@ -213,27 +201,3 @@ class Collection:
         write_table(self.folder / restored.changes, changes)
         manifest = restored.succeeding(current, cursor, reload=True)
         return manifest.model_copy(update={"fallback": None})
-
-    def changes(self, since: str | None) -> Changes:
-        """What brings an index from the generation with the cursor `since` to the current one."""
-        import pyarrow.compute as pc
-
-        history, key = self.manifest.history, self.manifest.space.row_key
-        rows = self.dataset()
-        cursors = [generation.cursor for generation in history]
-        nothing = rows.schema.empty_table().select(key)
-        model = str(self.folder / self.manifest.model)
-        missed = history[cursors.index(since) + 1 :] if since in cursors else None
-        if missed is None or any(generation.reload for generation in missed):
-            return Changes(cursors[-1], True, rows, nothing, model)
-        if not missed:
-            return Changes(cursors[-1], False, rows.filter(pc.scalar(False)), nothing, model)
-        listed = pa.concat_tables(
-            read_table(self.folder / generation.changes) for generation in missed
-        )
-        latest = listed.group_by(key, use_threads=False).aggregate([("change", "last")])
-        deleted = pc.equal(latest["change_last"], "delete")
-        # A changed document has all its rows listed, so its id is enough to find them.
-        upserted_ids = latest.filter(pc.invert(deleted))["id"].combine_chunks()
-        upserts = rows.filter(pc.field("id").isin(upserted_ids))
-        return Changes(cursors[-1], False, upserts, latest.filter(deleted).select(key), model)

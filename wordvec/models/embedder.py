@@ -21,7 +21,7 @@ from wordvec.storage.files import key_of
 from wordvec.storage.model_folder import ModelFolder, ModelManifest
 from wordvec.storage.output import writing
 from wordvec.storage.paths import locate
-from wordvec.text.terms import TERM_KEYS
+from wordvec.text.terms import STOP_WEIGHT, TERM_KEYS, stop_keys, stored_half
 from wordvec.text.tokenizer import Tokenizer
 
 Role = Literal["query", "document", "token"]
@@ -66,6 +66,20 @@ class Embedder(ABC):
     def encode_documents(self, texts: Iterable[str]) -> np.ndarray:
         """The vectors that `embed` writes, in the same space as those of `encode`."""
         return self._encode(texts, "document")
+
+    def query_terms(self, query: str) -> dict[int, float]:
+        """Its search terms, as the numbers that `read_changes` gives, each with its weight."""
+        terms = self.terms_of(self.units_of([query]))
+        repeats = np.bincount(terms.runs.tokens, minlength=len(terms.keys))
+        weights = repeats * self.term_weights(terms.keys)
+        return dict(zip(stored_half(terms.keys).tolist(), weights.tolist(), strict=True))
+
+    def term_weights(self, keys: np.ndarray) -> np.ndarray:
+        """What each term of a query counts in BM25, besides its rarity."""
+        weights = self.table.necessity_of(keys) if self.table else np.ones(len(keys))
+        if self.model.manifest.terms == "words":
+            return weights
+        return np.where(np.isin(keys, stop_keys()), STOP_WEIGHT * weights, weights)
 
     def _encode(self, texts: Iterable[str], role: Role) -> np.ndarray:
         if isinstance(texts, str):

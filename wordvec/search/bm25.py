@@ -13,13 +13,12 @@ from wordvec.collection.inverted import LEAD
 from wordvec.models.term_runs import lead_counts, rarity
 from wordvec.search.postings import Postings
 from wordvec.storage.token_rules import TermKind
-from wordvec.text.terms import STOP_WEIGHT, is_in_phrases, stop_keys, stored_half
+from wordvec.text.terms import is_in_phrases
 
 K1, B = 1.5, 0.75
 """BM25's usual constants."""
 
 _PHRASE_WEIGHTS = {"words": 0, "stems": 0.2}
-_STOP_WEIGHTS = {"words": 1, "stems": STOP_WEIGHT}
 
 
 class Bm25:
@@ -29,16 +28,14 @@ class Bm25:
         mean = max(1e-9, float(lengths.sum(dtype=np.float64)) / max(1, len(lengths)))
         self._half_counts = K1 * (1 - B + B * lengths / np.float32(mean))
         """For each row, the count at which a term gives half of what it can."""
-        self._stop_terms = set(stored_half(stop_keys()).tolist())
 
-    def scores(self, terms: np.ndarray, necessity: np.ndarray) -> np.ndarray:
-        """For a query's stored terms in their order, each with a factor on its weight."""
+    def scores(self, terms: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """For a query's stored terms in their order, each with its weight."""
         distinct, firsts, numbers, repeats = np.unique(terms, True, True, True)
-        found, factors = self._postings.find(distinct), necessity[firsts]
+        found, factors = self._postings.find(distinct), weights[firsts]
         scores = np.zeros(len(self._half_counts), np.float32)
-        for number, term in enumerate(distinct.tolist()):
-            weight = _STOP_WEIGHTS[self._kind] if term in self._stop_terms else 1
-            self._add(scores, *found.rows(number), weight * repeats[number] * factors[number])
+        for number, weight in enumerate(repeats * factors):
+            self._add(scores, *found.rows(number), weight)
         if phrase_weight := _PHRASE_WEIGHTS[self._kind]:
             for first, second in pairwise(numbers[is_in_phrases(terms)].tolist()):
                 rows, positions = found.phrases(first, second)

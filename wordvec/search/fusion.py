@@ -1,5 +1,7 @@
 """One score from a cosine and a BM25 score."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +12,7 @@ _LEAST_COSINE_WEIGHT, _MOST_COSINE_WEIGHT = 0.5, 3
 
 SMOOTHED_ROWS = 25
 _NEIGHBOURS_SHARE, _NEIGHBOURS_TEMPERATURE = 0.4, 0.1
+_FOR_BEING_LISTED = 1.0  # so that the only row with some term gains by it
 _LEAST_DEVIATION = 1e-6  # less is rounding
 
 
@@ -60,3 +63,19 @@ def smoothed(scores: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     np.fill_diagonal(likeness, -np.inf)
     shares = np.exp((likeness - likeness.max(1, keepdims=True)) / _NEIGHBOURS_TEMPERATURE)
     return scores + _NEIGHBOURS_SHARE * (shares @ scores / shares.sum(1) - scores)
+
+
+def fuse(*rankings: Iterable[tuple[str, int, float]], top: int = 10) -> list[str]:
+    """The best documents' ids, from the best rows of several searches in an index of your own.
+
+    A ranking has each row's id, part and score. An index tells nothing of its other rows, so a
+    score counts by how far it lies above the ranking's lowest, in standard deviations.
+    """
+    totals: defaultdict[tuple[str, int], float] = defaultdict(float)
+    for rows in filter(None, map(list, rankings)):
+        scores = np.array([score for *_, score in rows], np.float64)
+        gains = (scores - scores.min()) * _inverse(scores.std()) + _FOR_BEING_LISTED
+        for (id_, part, _), gain in zip(rows, gains.tolist(), strict=True):
+            totals[id_, part] += gain
+    ranked = sorted(totals, key=totals.__getitem__, reverse=True)
+    return list(dict.fromkeys(id_ for id_, _ in ranked))[:top]

@@ -21,8 +21,8 @@ class Query(NamedTuple):
     """With its typos mended."""
     terms: np.ndarray
     """As a collection stores them, in their order."""
-    necessity: np.ndarray
-    """A factor on each term in BM25."""
+    weights: np.ndarray
+    """Of each term in BM25."""
     vector: np.ndarray
     is_understood: bool
     """Whether the model knows any of its words. If not, only rows that hold one can match."""
@@ -47,12 +47,13 @@ class QueryReader:
             units = embedder.units_of([text])
         terms, vector = embedder.terms_of(units), embedder.encode([encoded])[0]
         keys = terms.keys[terms.runs.tokens]
-        necessity = embedder.table.necessity_of(keys) if embedder.table else np.ones(len(keys))
         if self._kind == "stems":
             is_understood = embedder.knows(units.tokens.types).any()
         else:  # such a model gives an unknown word no vector
             is_understood = vector.any()
-        return Query(text, stored_half(keys), necessity, vector, bool(is_understood))
+        return Query(
+            text, stored_half(keys), embedder.term_weights(keys), vector, bool(is_understood)
+        )
 
     def completed(self, typed: str) -> str:
         """If no row holds the last word, with the commonest held word that starts like it."""

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordvec.cbow.vectors import unit_length
+from wordvec.corpus.windows import offsets_of
 from wordvec.models.embedder import Embedder
 from wordvec.search.bm25 import Bm25
 from wordvec.search.fusion import SMOOTHED_ROWS, Fusion, smoothed
@@ -23,6 +24,7 @@ NO_MATCH = -np.inf
 
 _FEW_ROWS = 256  # are scored without ceilings
 _SPARSE_SHARE = 1 / 64  # and so is such a share of the rows
+_WEIGHED_DOCUMENTS, _DOCUMENT_SHARE = 25, 0.25
 _LIKELY_ROWS = 500
 _LIKELY_ROWS_A_HIT = 10
 
@@ -81,7 +83,7 @@ class Ranker:
             return Ranked(np.zeros(0, np.int64), np.zeros(0, np.float32))
         bm25, fusion = np.zeros(len(self._rows), np.float32), Fusion()
         if hybrid or not query.is_understood:
-            bm25 = self._bm25.scores(query.terms, query.necessity)
+            bm25 = self._bm25.scores(query.terms, query.weights)
         if hybrid:
             fusion = Fusion.of(self._rows.cosine_moments(query.vector), bm25, self._cosine_weight)
         if not query.is_understood:
@@ -89,7 +91,11 @@ class Ranker:
         contest = self._contest(query.vector, bm25, fusion, top, allowed)
         has_neighbours = len(contest.ceilings) > 8 * SMOOTHED_ROWS  # few rows have no true ones
         smooths = hybrid and query.is_understood and self._cosine_weight > 0 and has_neighbours
-        return self._best_documents(contest, top, smooths)
+        if not (smooths and self._rows.has_parts):
+            return self._best_documents(contest, top, smooths)
+        found = self._best_documents(contest, max(top, _WEIGHED_DOCUMENTS), smooths)
+        rows, scores = self._with_whole_documents(found, contest)
+        return Ranked(rows[:top], scores[:top])
 
     def rank_like(self, own_rows: np.ndarray, top: int, allowed: np.ndarray | None) -> Ranked:
         """The other documents that are nearest to the mean of one document's rows."""
@@ -129,6 +135,16 @@ class Ranker:
             return scored_outright(rows)
         ceilings = fusion.scores(self._rows.cosine_ceilings(vector), bm25)
         return _Contest(rows, ceilings if rows is None else ceilings[rows], score)
+
+    def _with_whole_documents(self, found: Ranked, contest: _Contest) -> Ranked:
+        """A page that is about the query gains on one that only mentions it."""
+        samples = [self._rows.sample_of_document(row) for row in found.rows[:_WEIGHED_DOCUMENTS]]
+        sizes = np.array(list(map(len, samples)))
+        sums = np.add.reduceat(contest.score(np.concatenate(samples)), offsets_of(sizes)[:-1])
+        scores = found.scores.copy()
+        scores[: len(sums)] += _DOCUMENT_SHARE * np.maximum(0, sums / sizes)
+        order = np.argsort(-scores, kind="stable")
+        return Ranked(found.rows[order], scores[order])
 
     def _best_documents(self, contest: _Contest, top: int, smooths: bool) -> Ranked:
         count = max(top, SMOOTHED_ROWS)

@@ -21,6 +21,7 @@ T = TypeVar("T")
 _MOST_THREADS = 8
 _NUMBERS_FOR_A_THREAD = 1 << 23
 _ROWS_AT_ONCE = 4096
+_SAMPLED_ROWS = 32
 _SEGMENT_CHARACTERS = 1 << 23
 
 
@@ -52,13 +53,23 @@ class Rows:
     def columns(self) -> pa.Table:
         return pa.concat_tables([segment.columns for segment in self.segments])
 
+    @property
+    def has_parts(self) -> bool:
+        """Whether a row is less than a document."""
+        return "part" in self.columns.column_names
+
     @cached_property
     def documents(self) -> np.ndarray:
         """For each row, the number of its document. A document's rows lie together."""
-        if "part" not in self.columns.column_names:
+        if not self.has_parts:
             return np.arange(len(self))
         parts = [np.from_dlpack(chunk) for chunk in self.columns["part"].chunks]
         return np.cumsum(np.concatenate(parts) == 0) - 1
+
+    def sample_of_document(self, row: int) -> np.ndarray:
+        """The rows of this row's document; of a long one, some at even steps."""
+        first, stop = self.documents.searchsorted(self.documents[row] + np.arange(2))
+        return np.arange(first, stop, -(-(stop - first) // _SAMPLED_ROWS))
 
     def values(self, row: int) -> dict[str, Any]:
         """A row's columns."""

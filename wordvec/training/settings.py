@@ -13,7 +13,7 @@ class Placement(Settings):
     """Where work runs. Changing these settings never makes finished work stale."""
 
     device: Device = "auto"
-    """`auto` uses GPUs if there are any; `cuda` never falls back to the CPU."""
+    """`auto` uses GPUs if they pass a short trial; `cuda` never falls back to the CPU."""
     workers: int | None = Field(None, ge=1)
     """Worker processes; on `cuda` each has its own GPU. Default: one per GPU, else per node."""
     threads: int | None = Field(None, ge=1, le=1024)
