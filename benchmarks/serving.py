@@ -19,11 +19,11 @@ import Stemmer
 import wordvec as api
 from benchmarks.harness import arguments, get, print_table, service, timed, wordvec
 from benchmarks.retrieval import GROUPS, write_jsonl
-from wordvec.collection.codes import Spread
 from wordvec.collection.sketch import EXACT_ROWS
 from wordvec.evaluation.retrieval import read_retrieval_set
+from wordvec.nearest.codes import Spread
+from wordvec.nearest.contest import best_first
 from wordvec.search.fusion import SMOOTHED_ROWS, Fusion, smoothed
-from wordvec.search.ranking import best_first
 
 FILE_ROWS, QUERIES_A_SET, CLIENTS, TOP, CANDIDATES = 50_000, 50, 8, 10, 100
 FILES = EXACT_ROWS // FILE_ROWS

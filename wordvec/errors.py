@@ -31,6 +31,10 @@ class TooSmallError(UserError):
     """The corpus holds too little text for a stage. A workflow skips that stage and says so."""
 
 
+class DivergedError(UserError):
+    """A training's numbers grew out of bounds, as they do if the learning rate is too high."""
+
+
 class ChangedError(UserError):
     """An input file was written while it was read. A job then lists its input again."""
 

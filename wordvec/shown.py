@@ -2,6 +2,7 @@
 
 import re
 import sys
+from contextvars import ContextVar
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _ADDRESS = re.compile(r"\b(?!(?:sqlite|file)://)([a-zA-Z][a-zA-Z0-9+]{0,30}://)(\S*)")
@@ -12,9 +13,14 @@ def printable(line: str) -> str:
     return _CONTROLS.sub(lambda control: f"\\u{ord(control[0]):04x}", line)
 
 
+is_quiet = ContextVar("is_quiet", default=False)
+"""A call from Python sets it to show no progress."""
+
+
 def say(text: str) -> None:
     """On standard error, where all progress goes."""
-    print(printable(text), file=sys.stderr, flush=True)
+    if not is_quiet.get():
+        print(printable(text), file=sys.stderr, flush=True)
 
 
 def without_credentials(text: str) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import wordvec
 from tests.support import ROOT, documents
 from wordvec.cli.flags import bare_type, help_of
 from wordvec.settings import Settings
@@ -45,6 +46,11 @@ def test_the_reference_lists_the_settings_as_they_are():
     assert (ROOT / "docs/settings.md").read_text().endswith(reference())
 
 
+def test_the_python_page_lists_every_public_name():
+    page = (ROOT / "docs/python.md").read_text()
+    assert [name for name in wordvec.__all__ if f"`{name}" not in page] == []
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
@@ -60,6 +66,7 @@ def test_the_commands_and_python_of_the_manual_work_in_order(cli, workdir):
     small = {"run": ["cbow.dim=16"], "train cbow": ["--dim", 16], "train elmo": ["--epochs", 1]}
     ran, names = 0, {}
     pages = ("README.md", "docs/search.md", "docs/commands.md", "docs/tuning.md")
+    pages += ("docs/python.md", "docs/migrating.md")
     for page in (ROOT / name for name in pages):
         for kind, block in re.findall(
             r"```(console|python)\n(.*?)```", page.read_text(), re.DOTALL

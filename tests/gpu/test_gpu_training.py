@@ -64,3 +64,14 @@ def test_elmo_gives_the_cpus_vectors(elmo):
     sentences = [["The", "ship", "."], [], ["北京"]]
     for ours, theirs in zip(on_gpu.layers(sentences), on_cpu.layers(sentences), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=0.03)
+
+
+@pytest.mark.parametrize("trainable", [False, True])
+def test_the_module_and_the_language_model_give_the_cpus_values(elmo, trainable):
+    on_gpu, on_cpu = (wordvec.load(elmo.folder, device=device) for device in ("cuda", "cpu"))
+    sentences, module = [["The", "ship", "."], ["北京"]], on_cpu.to_torch(trainable=trainable)
+    expected = module(sentences).vectors.detach()
+    vectors = module.cuda()(sentences).vectors
+    vectors.sum().backward()
+    np.testing.assert_allclose(vectors.detach().cpu(), expected, atol=0.1)
+    np.testing.assert_allclose(on_gpu.score(sentences), on_cpu.score(sentences), atol=0.05)

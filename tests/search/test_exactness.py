@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 import wordvec
 from tests.support import documents
 from wordvec.cbow.vectors import unit_length
-from wordvec.collection.codes import Codes
 from wordvec.collection.segment import Segment
 from wordvec.corpus.windows import Windows, offsets_of
+from wordvec.nearest.codes import Codes
 from wordvec.search.fusion import SMOOTHED_ROWS, smoothed
 from wordvec.search.postings import Postings
 from wordvec.search.ranking import Ranker

@@ -82,7 +82,7 @@ def test_a_diverging_run_stops(corpus, tmp_path):
 
 
 def test_a_run_that_diverges_late_keeps_its_last_finite_checkpoint(corpus, tmp_path, monkeypatch):
-    settings = CbowSettings(dim=16, epochs=1, checkpoint_minutes=0)
+    settings = CbowSettings(dim=16, epochs=1, checkpoint_minutes=0, learning_rate=0.05)
     train_until_a_checkpoint(corpus, tmp_path, settings, monkeypatch)
     recipe, workspace = planned(corpus, tmp_path, settings)
     state, progress = workspace.read_checkpoint()

@@ -1,12 +1,14 @@
 """Training with negative sampling: each worker trains a replica of the table, and they merge."""
 
+import math
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from wordvec.cbow.cpu import CpuEngine
 from wordvec.cbow.tables import Tables
-from wordvec.corpus.vocabulary import Lookup
+from wordvec.errors import DivergedError
 from wordvec.storage.tensors import Tensors
 from wordvec.training.group import Group
 from wordvec.training.order import Intake
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
     from wordvec.cbow.gpu import GpuEngine
 
 _LAST_RATE = 1e-4  # of the first
+_LEAP_FACTOR, _LEAP = 1.5, 0.5
+_FEWEST_PREDICTIONS = 1000  # the loss of fewer is too noisy to judge by
 _MERGES = 1000  # in a whole training, however long: what counts is how far replicas drift
 
 
@@ -26,16 +30,21 @@ def step_tokens(total_tokens: int, workers: int) -> int:
 
 class NegativeSampling:
     def __init__(
-        self, tables: Tables, table: np.ndarray, lookup: Lookup, total_tokens: int, group: Group
+        self,
+        tables: Tables,
+        table: np.ndarray,
+        intake: Intake,
+        total_tokens: int,
+        group: Group,
+        rate_share: float | None = None,
     ) -> None:
-        self._settings = tables.settings
+        """With a `rate_share`, the rate is that share of the setting, and is on trial."""
+        self._settings, self._group = tables.settings, group
+        self._is_on_trial, self.rate_share = rate_share is not None, rate_share or 1.0
+        self._lowest_loss = math.inf
         self._engine = _engine(tables, table, total_tokens, group)
-        self.intake = Intake(
-            "all",
-            lookup.positions_in_shard,
-            threads=self._engine.reading_threads,
-            keeps_text=self._settings.epochs != 1,
-        )
+        threads, keeps_text = self._engine.reading_threads, self._settings.epochs != 1
+        self.intake = replace(intake, threads=threads, keeps_text=keeps_text)
         self.round_tokens = self._engine.round_tokens
         self.step_tokens = min(self.round_tokens, step_tokens(total_tokens, group.size))
         self._merger = None
@@ -58,15 +67,29 @@ class NegativeSampling:
             losses.append(self._engine.train(windows, rates, round_.rng))
             if self._merger:
                 self._merger.after_step()
-        return Loss(*map(sum, zip(*losses, strict=True)))
+        loss = Loss(*map(sum, zip(*losses, strict=True)))
+        if self._is_on_trial:
+            self._check_stability(Loss(*self._group.sum(*loss)))
+        return loss
+
+    def _check_stability(self, loss: Loss) -> None:
+        """Steps that overshoot make the loss leap, long before any number overflows."""
+        total, predictions = loss
+        if predictions >= _FEWEST_PREDICTIONS:
+            if total / predictions > _LEAP_FACTOR * self._lowest_loss + _LEAP:
+                raise DivergedError(
+                    "training stopped because its loss leapt; lower --learning-rate."
+                )
+            self._lowest_loss = min(self._lowest_loss, total / predictions)
 
     def state(self) -> Tensors:
         if self._merger:
             self._merger.merge_all()
-        return {"table": self._engine.on_host()}
+        return {"table": self._engine.on_host(), "rate_share": np.array(self.rate_share)}
 
     def restore(self, state: Tensors) -> None:
         self._engine.load(state["table"])
+        self.rate_share = float(state.get("rate_share", 1))
         if self._merger:
             self._merger.reset()
 
@@ -77,7 +100,7 @@ class NegativeSampling:
 
     def _rate(self, fraction: float) -> float:
         assert self._settings.learning_rate is not None
-        return self._settings.learning_rate * max(_LAST_RATE, 1 - fraction)
+        return self.rate_share * self._settings.learning_rate * max(_LAST_RATE, 1 - fraction)
 
 
 def _engine(

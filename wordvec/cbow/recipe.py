@@ -4,23 +4,29 @@ from typing import Any
 
 import numpy as np
 
+from wordvec.cbow.collocations import PhraseJoiner, learn_phrases
+from wordvec.cbow.publishing import published
 from wordvec.cbow.settings import CbowSettings
 from wordvec.cbow.subwords import NO_GRAMS, choose_grams
 from wordvec.cbow.tables import Tables, padded
 from wordvec.corpus.corpus import Corpus
+from wordvec.corpus.phrases import PHRASES, Phrases
 from wordvec.corpus.vocabulary import Vocabulary, count_vocabulary
+from wordvec.errors import DivergedError
 from wordvec.storage.model_folder import ModelFolder, ModelManifest
 from wordvec.storage.progress import Progress
+from wordvec.storage.tables import read_table, write_table
 from wordvec.storage.tensors import Tensors
 from wordvec.training import loop
 from wordvec.training.group import Group
+from wordvec.training.order import Intake
 from wordvec.training.recipe import Recipe
 from wordvec.training.vocabulary import carry_rows, check_fits, choose_vocabulary, default_min_count
 from wordvec.training.workspace import Workspace
 
 _WANTED_TOKENS = 50_000_000  # a small corpus is repeated until about this many have been read
 _RATES = {"cbow": 0.1, "skipgram": 0.04}
-_OUTPUT_SHARES = {"cbow": 0.6, "skipgram": 0.3}  # of its output row in a word's published vector
+_RATE_CUT, _LEAST_RATE_SHARE = 3, 1e-3
 
 
 class CbowRecipe(Recipe[CbowSettings]):
@@ -47,7 +53,15 @@ class CbowRecipe(Recipe[CbowSettings]):
     def prepare(self, workspace: Workspace) -> None:
         settings = self.settings
         known = Vocabulary.of_model(self.parent) if self.parent else None
-        words = choose_vocabulary(count_vocabulary(self.corpus, "word"), settings, known)
+        counted = count_vocabulary(self.corpus, "word")
+        if settings.phrases:
+            inherited = Phrases.of_model(self.parent) if self.parent else None
+            phrases, phrase_counts = learn_phrases(self.corpus, counted, settings, inherited)
+            counted = counted.plus(phrase_counts)
+        words = choose_vocabulary(counted, settings, known)
+        if settings.phrases:
+            with_rows = phrases.table.filter(words.find(phrases.table["word"]) >= 0)
+            write_table(workspace.path(PHRASES, "parquet"), with_rows)
         grams = choose_grams(words, 2 * settings.max_vocab) if settings.subwords else NO_GRAMS
         table_bytes = 4 * padded(settings.dim) * (2 * len(words) + len(grams))
         check_fits(
@@ -68,14 +82,23 @@ class CbowRecipe(Recipe[CbowSettings]):
             "words": workspace.vocabulary_path.name,
             "grams": workspace.path("grams", "parquet").name,
         }
+        if self.settings.phrases:
+            files[PHRASES] = workspace.path(PHRASES, "parquet").name
         files |= workspace.write_tensors("weights", weights)
-        files |= workspace.write_tensors("vectors", self._published(tables, weights))
+        files |= workspace.write_tensors("vectors", published(tables, weights))
         architecture = self.settings.model_dump(
-            include={"dim", "subwords", "architecture", "objective"}
+            include={"dim", "subwords", "architecture", "objective", "phrases"}
         )
         words_read = float(words.table["recent"].to_numpy().sum()) * progress.epochs
         metrics |= {"vocabulary": len(words), "words_per_second": words_read / progress.seconds}
         return self.manifest("cbow", architecture, files, progress, metrics)
+
+    def _intake(self, tables: Tables, workspace: Workspace) -> Intake:
+        joiner = None
+        if self.settings.phrases:
+            phrases = Phrases(read_table(workspace.path(PHRASES, "parquet")))
+            joiner = PhraseJoiner(phrases, tables.words)
+        return Intake("all", workspace.lookup().positions_in_shard, rewrite=joiner)
 
     def _first_table(self, tables: Tables) -> np.ndarray:
         table = tables.initial()
@@ -101,11 +124,28 @@ class CbowRecipe(Recipe[CbowSettings]):
 
         assert self.settings.epochs is not None
         total = self.settings.epochs * self.corpus.tokens()
-        learner = NegativeSampling(
-            tables, self._first_table(tables), workspace.lookup(), total, group
+        default_rate = self.defaults(self.corpus, self.settings)["learning_rate"]
+        share = 1.0 if self.settings.learning_rate == default_rate else None
+        intake = self._intake(tables, workspace)
+        while True:
+            learner = NegativeSampling(
+                tables, self._first_table(tables), intake, total, group, share
+            )
+            try:
+                resumes = share in {None, 1}
+                state, progress = loop.train(
+                    learner, workspace, self.settings, group, resumes=resumes
+                )
+                break
+            except DivergedError:
+                # The default suits language. Text with few words, such as DNA, may need less.
+                if share is None or learner.rate_share < _LEAST_RATE_SHARE:
+                    raise
+                share = learner.rate_share / _RATE_CUT
+        lowered = (
+            {"learning_rate": default_rate * learner.rate_share} if learner.rate_share < 1 else {}
         )
-        state, progress = loop.train(learner, workspace, self.settings, group)
-        return tables.split(state["table"]), progress, learner.metrics()
+        return tables.split(state["table"]), progress, learner.metrics() | lowered
 
     def _softmax(
         self, tables: Tables, workspace: Workspace, group: Group
@@ -122,14 +162,6 @@ class CbowRecipe(Recipe[CbowSettings]):
                 self.parent.tensors("weights")["bias"],
                 Vocabulary.of_model(self.parent),
             )
-        learner = FullSoftmax(weights, self.settings, workspace.lookup(), group)
+        learner = FullSoftmax(weights, self.settings, self._intake(tables, workspace), group)
         state, progress = loop.train(learner, workspace, self.settings, group)
         return weights | {name: state[name] for name in ("input", "output", "bias")}, progress, {}
-
-    def _published(self, tables: Tables, weights: Tensors) -> Tensors:
-        vectors = tables.word_inputs(weights)
-        if self.settings.objective == "negative":
-            vectors = (
-                vectors + np.float32(_OUTPUT_SHARES[self.settings.architecture]) * weights["output"]
-            )
-        return {"words": vectors, "grams": weights["grams"]}

@@ -24,6 +24,10 @@ class CbowSettings(ModelSettings):
     """Words more frequent than this share are thinned out; 0 keeps all."""
     subwords: bool = False
     """Also learn character n-grams, so that unseen words get vectors."""
+    phrases: bool = Field(False, exclude_if=lambda phrases: not phrases)
+    """Also learn vectors for frequent pairs of words, such as `new_york`."""
+    phrase_threshold: float = Field(0.5, gt=0, le=1, exclude_if=lambda value: value == 0.5)
+    """How firmly two words must belong together, from 0 (by chance) to 1 (never apart)."""
 
     @model_validator(mode="after")
     def _softmax_is_plain(self) -> Self:

@@ -5,7 +5,6 @@ import torch
 from torch import Tensor, nn
 
 from wordvec.cbow.settings import CbowSettings
-from wordvec.corpus.vocabulary import Lookup
 from wordvec.corpus.windows import Windows
 from wordvec.storage.tensors import Tensors
 from wordvec.training.group import Group
@@ -48,13 +47,13 @@ def examples(windows: Windows, context_size: int) -> tuple[np.ndarray, np.ndarra
 
 class FullSoftmax(Stepper):
     def __init__(
-        self, weights: Tensors, settings: CbowSettings, lookup: Lookup, group: Group
+        self, weights: Tensors, settings: CbowSettings, intake: Intake, group: Group
     ) -> None:
         assert settings.learning_rate is not None
         torch.set_num_threads(group.threads)
         super().__init__(TextbookCbow(weights).to(group.device), group, rate=settings.learning_rate)
         self._context_size = settings.window
-        self.intake = Intake("all", lookup.positions_in_shard)
+        self.intake = intake
         self.step_tokens = min(
             512 if group.device == "cpu" else 4096, _MOST_LOGITS // len(weights["bias"])
         )

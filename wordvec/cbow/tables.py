@@ -68,30 +68,31 @@ class Tables:
         return self.words.table["recent"].to_numpy().astype(np.float64)
 
     @cached_property
-    def _keep(self) -> np.ndarray:
+    def keep(self) -> np.ndarray:
+        """The chance that subsampling keeps each word."""
         if not self.settings.sample:
             return np.ones(len(self.words))
         ratio = self.settings.sample * self._counts.sum() / np.maximum(self._counts, 1)
         return np.minimum(1, np.sqrt(ratio) + ratio)
 
     @cached_property
-    def _noise_chances(self) -> np.ndarray:
+    def noise_chances(self) -> np.ndarray:
         weights = self._counts**_NOISE_POWER
         return weights / weights.sum()
 
     def odds(self) -> Odds:
         size = max(1 << 20, 16 * len(self.words))
-        edges = np.rint(np.cumsum(self._noise_chances) * size).astype(np.int64)
+        edges = np.rint(np.cumsum(self.noise_chances) * size).astype(np.int64)
         noise = np.repeat(np.arange(len(self.words), dtype=np.int32), np.diff(edges, prepend=0))
-        return Odds(np.append(self._keep, 0).astype(np.float32), noise)
+        return Odds(np.append(self.keep, 0).astype(np.float32), noise)
 
     def updates_per_position(self) -> np.ndarray:
         """For each row, how often a position updates it, on average."""
-        kept = self._counts * self._keep
+        kept = self._counts * self.keep
         kept /= kept.sum()
         bounds, ids = self.word_grams
         grams = np.bincount(ids, np.repeat(kept, np.diff(bounds)), len(self.grams))
-        outputs = kept + self.settings.negatives * self._noise_chances
+        outputs = kept + self.settings.negatives * self.noise_chances
         return np.concatenate([kept, grams, outputs])
 
     def layout(self, table: np.ndarray, positions_in_flight: int) -> Layout:

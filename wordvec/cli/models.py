@@ -8,7 +8,7 @@ from wordvec.cli.jobs import add_out, add_register, made
 from wordvec.cli.results import MODEL_HELP, Action, Result, hit_lines, neighbour_lines
 from wordvec.errors import UserError
 from wordvec.evaluation.settings import EvaluateSettings
-from wordvec.models.settings import ExportFormat, ImportSettings
+from wordvec.models.settings import ExportFormat, ExportSettings, ImportSettings
 from wordvec.search.settings import SearchSettings, TopSettings, where_of
 from wordvec.serving.settings import ServeSettings
 from wordvec.storage.paths import local_path
@@ -105,6 +105,7 @@ def export_command(parser: Parser) -> Action:
     parser.add_argument("--format", required=True, choices=get_args(ExportFormat))
     text = "A new file; a new folder for elmo-hdf5 and projector."
     parser.add_argument("--out", required=True, type=local_path, metavar="PATH", help=text)
+    add_flags(parser, ExportSettings)
 
     def action(args: Namespace) -> Result:
         from wordvec.api import find_model
@@ -112,14 +113,17 @@ def export_command(parser: Parser) -> Action:
         from wordvec.models.exchange import export_model
 
         stage = Stage("export", args.out)
-        export_model(find_model(args.model).model, args.format, args.out)
-        return Result(stage.end("done", str(args.out), format=args.format).as_json())
+        min_count = settings_of(args, ExportSettings).min_count
+        rare = export_model(find_model(args.model).model, args.format, args.out, min_count)
+        note = f"; {rare:,} rare words left out (--min-count 1 keeps all)" if rare else ""
+        summary = stage.end("done", f"{args.out}{note}", format=args.format, left_out=rare)
+        return Result(summary.as_json())
 
     return action
 
 
 def import_command(parser: Parser) -> Action:
-    text = "A word2vec or GloVe file, a projector folder, or a folder with ELMo's two files."
+    text = "A word2vec, GloVe or fastText file, also in an archive; a projector or ELMo folder."
     parser.add_argument("path", metavar="PATH", type=local_path, help=text)
     add_out(parser, "MODEL")
     add_flags(parser, ImportSettings)
@@ -133,6 +137,9 @@ def import_command(parser: Parser) -> Action:
         model = import_model(args.path, args.out, settings_of(args, ImportSettings))
         manifest = model.manifest
         facts = {"kind": manifest.kind, "model_id": manifest.id, "metrics": manifest.metrics}
-        return made(args, model, stage.end("done", f"a model of kind {manifest.kind}", **facts))
+        note = f"a model of kind {manifest.kind}"
+        if cut := manifest.metrics.get("cut_words"):
+            note += f"; {cut:,.0f} left out as their words end inside a character"
+        return made(args, model, stage.end("done", note, **facts))
 
     return action

@@ -13,6 +13,7 @@ from wordvec.collection.kept import common_schema, with_schema
 from wordvec.collection.parts import PART_BYTES, PartFiles
 from wordvec.collection.row_states import SCAN, RowRules, RowStates
 from wordvec.collection.rows import DocumentBatch, Rows, make_rows
+from wordvec.corpus.ahead import ahead
 from wordvec.models.embedder import Embedder, Role
 from wordvec.models.opening import open_embedder
 from wordvec.models.units import Units
@@ -24,7 +25,6 @@ from wordvec.storage.files import key_of
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.storage.tables import table_writer
 from wordvec.storage.tasks import ResumableTask, TaskFiles
-from wordvec.training.order import ahead
 from wordvec.training.settings import Device
 
 _MOST_UNSETTLED = 100_000

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from wordvec.collection.codes import Codes, Spread
 from wordvec.collection.inverted import Inverted
 from wordvec.corpus.windows import Windows, from_binary
+from wordvec.nearest.codes import Codes, Spread
 from wordvec.storage.files import replacing, stored
 from wordvec.storage.paths import mapped
 from wordvec.storage.tables import arrow_of

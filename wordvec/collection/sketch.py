@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from wordvec.collection.codes import Codes
+from wordvec.nearest.codes import Codes
 from wordvec.storage.files import replacing, stored
 
 EXACT_ROWS = 1_000_000

@@ -1,6 +1,7 @@
 """A shard: one Parquet file of windows and one of the types that their ids point to."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
@@ -10,14 +11,21 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xxhash
 
-from wordvec.corpus.windows import WINDOW_TOKENS, Windows, as_binary, cut_runs, from_binary
+from wordvec.corpus.windows import (
+    WINDOW_TOKENS,
+    Windows,
+    as_binary,
+    cut_runs,
+    from_binary,
+    offsets_of,
+)
 from wordvec.storage.files import key_of, replacing
 from wordvec.storage.names import Key
 from wordvec.storage.tables import open_parquet, write_table
 from wordvec.storage.tasks import Receipt, TaskFiles
 from wordvec.storage.token_rules import TokenRules
 from wordvec.text.sentences import sentence_ends
-from wordvec.text.tokenizer import Tokenizer, fold
+from wordvec.text.tokenizer import Tokenizer
 
 SHARDS = "shards"
 """The folder, within a corpus, of its shards and its tasks' files."""
@@ -91,19 +99,36 @@ def _write_groups(writer: pq.ParquetWriter, table: pa.Table, bounds: np.ndarray)
 def write_shard(folder: Path, texts: Sequence[str], rules: TokenRules) -> Shard:
     """Tokenize documents, cut them into windows and store them."""
     tokens = Tokenizer(rules).tokenize(texts)
-    ends = sentence_ends(tokens, texts)
-    windows = Windows(
-        tokens.ids, cut_runs(tokens.bounds, np.flatnonzero(ends) + 1, WINDOW_TOKENS), ends
-    )
-    hashes = _hashes(texts)
-    documents = hashes[np.searchsorted(tokens.bounds, windows.bounds[:-1], "right") - 1]
-    held = _is_held_out(windows, tokens.types)
-    types = {
-        "type": pa.array(tokens.types, pa.large_string()),
-        "word": pa.array(map(fold, tokens.types), pa.large_string()),
+    documents = Windows(tokens.ids, tokens.bounds, sentence_ends(tokens, texts))
+    return _write_documents(folder, tokens.types, documents, _hashes(texts), rules)
+
+
+def write_token_shard(folder: Path, lists: pa.Array, rules: TokenRules) -> Shard:
+    """For documents that are lists of tokens. Each is one sentence."""
+    encoded = lists.flatten().dictionary_encode()
+    types = list(map(Tokenizer(rules).normalize, encoded.dictionary.to_pylist()))
+    ids, bounds = encoded.indices.to_numpy(), offsets_of(lists.value_lengths().to_numpy())
+    ends = np.zeros(len(ids), bool)
+    ends[bounds[bounds > 0] - 1] = True
+    sums = np.zeros(len(ids) + 1, np.uint64)
+    np.cumsum(_hashes(types)[ids], out=sums[1:])
+    return _write_documents(folder, types, Windows(ids, bounds, ends), np.diff(sums[bounds]), rules)
+
+
+def _write_documents(
+    folder: Path, types: list[str], documents: Windows, hashes: np.ndarray, rules: TokenRules
+) -> Shard:
+    assert documents.sentence_ends is not None
+    edges = cut_runs(documents.bounds, np.flatnonzero(documents.sentence_ends) + 1, WINDOW_TOKENS)
+    windows = replace(documents, bounds=edges)
+    owners = hashes[np.searchsorted(documents.bounds, edges[:-1], "right") - 1]
+    columns = {
+        "type": pa.array(types, pa.large_string()),
+        "word": pa.array(map(Tokenizer(rules).fold, types), pa.large_string()),
     }
-    key = key_of(*(xxhash.xxh3_128_hexdigest(a.data) for a in (hashes, tokens.ids)), rules)
-    return store_shard(folder, key, windows, pa.table(types), documents, held, len(texts))
+    key = key_of(*(xxhash.xxh3_128_hexdigest(a.data) for a in (hashes, windows.tokens)), rules)
+    held = _is_held_out(windows, types)
+    return store_shard(folder, key, windows, pa.table(columns), owners, held, len(documents))
 
 
 def store_shard(

@@ -26,6 +26,14 @@ def spread(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return indices
 
 
+def find_rows(table_keys: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Each key's place among a table's sorted keys, or -1."""
+    if not len(table_keys):
+        return np.full(len(keys), -1)
+    rows = np.minimum(table_keys.searchsorted(keys), len(table_keys) - 1)
+    return np.where(table_keys[rows] == keys, rows, -1)
+
+
 def as_binary(values: np.ndarray, bounds: np.ndarray) -> pa.Array:
     """Each run's bytes, which Arrow copies and Parquet decodes several times faster than lists."""
     buffers = [

@@ -85,7 +85,11 @@ class CharacterEncoder(nn.Module):
         maxima, first = [], 0
         for end in np.searchsorted(positions, [*_LENGTH_CLASSES, positions[-1]], "right").tolist():
             while first < end:
-                block = max(1, _BLOCK_VALUES[device.type] // (positions[end - 1] * len(self.bias)))
+                block = max(
+                    1,
+                    _BLOCK_VALUES.get(device.type, 1 << 24)
+                    // (positions[end - 1] * len(self.bias)),
+                )
                 last = min(end, first + int(block))
                 maxima.append(
                     self._convolve(characters[first:last], int(positions[last - 1]), weight)

@@ -34,6 +34,13 @@ def read_network(model: ModelFolder) -> Network:
     return network
 
 
+def indexed(sentences: Sequence[Sequence[str]]) -> tuple[list[str], Windows]:
+    """The distinct tokens, and the sentences as indices into them."""
+    index: dict[str, int] = {}
+    ids = np.array([index.setdefault(t, len(index)) for s in sentences for t in s], np.int64)
+    return list(index), Windows(ids, offsets_of(np.array(list(map(len, sentences)), np.int64)))
+
+
 class Stretch(NamedTuple):
     """Some tokens' vectors. The two directions have reached different tokens."""
 
@@ -112,8 +119,6 @@ class Encoder:
 
     def layers(self, sentences: Sequence[Sequence[str]]) -> list[np.ndarray]:
         """For each sentence, float32 (layers + 1, tokens, 2 * projection)."""
-        index: dict[str, int] = {}
-        ids = np.array([index.setdefault(t, len(index)) for s in sentences for t in s], np.int64)
-        bounds = offsets_of(np.array([len(sentence) for sentence in sentences], np.int64))
-        result = self.token_layers(list(index), Windows(ids, bounds)).cpu().numpy()
-        return np.split(result, bounds[1:], axis=1)[:-1]
+        types, windows = indexed(sentences)
+        result = self.token_layers(types, windows).cpu().numpy()
+        return np.split(result, windows.bounds[1:], axis=1)[:-1]

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from wordvec.corpus.vocabulary import Lookup, Vocabulary
-from wordvec.corpus.windows import Windows, offsets_of, spread
+from wordvec.corpus.windows import Windows
 from wordvec.elmo.network import Network
-from wordvec.elmo.packing import pack
+from wordvec.elmo.packing import pack_marked
 from wordvec.elmo.products import product
 from wordvec.training.rows import RowTable
 from wordvec.training.transfer import sent_to
@@ -114,13 +114,7 @@ class LanguageModel(nn.Module):
             rows = [table(noise.ids[:0]) for table in self.modules() if isinstance(table, RowTable)]
             return 0 * torch.stack([tensor.sum() for tensor in (*self.parameters(), *rows)]).sum()
 
-        # Between markers a sentence is <S> w1 .. wn </S>, as rows of the encoder's output.
-        bounds = offsets_of(lengths + 2)
-        marked = np.zeros(bounds[-1], np.int64)
-        marked[bounds[1:] - 1] = 1
-        marked[spread(bounds[:-1] + 1, lengths)] = sentences.windows.tokens + 2
-        order = np.argsort(-lengths, kind="stable")
-        packed = pack(bounds[order], lengths[order] + 1)
+        marked, packed = pack_marked(sentences.windows)
         inputs = marked[packed.tokens + np.array([[0], [1]])]
         answers = marked[packed.tokens + np.array([[1], [0]])]
         type_targets = np.concatenate([[BOUNDARY, BOUNDARY], sentences.targets])

@@ -76,6 +76,8 @@ class LstmLayer(nn.Module):
     def forward(self, x: Tensor, sizes: Sequence[int], state: State) -> tuple[Tensor, State]:
         """The outputs and, outside training, the state of the sentences that ran to the end."""
         dtype, device = self.weight.dtype, x.device.type
+        if device not in {"cpu", "cuda"} or dtype == torch.float64:  # no kernel for these
+            return self.run_plainly(x, sizes, state), state
         if torch.is_autocast_enabled(device):
             dtype = torch.get_autocast_dtype(device)
         x, weight, projection = (t.to(dtype) for t in (x, self.weight, self.projection))
@@ -85,3 +87,18 @@ class LstmLayer(nn.Module):
             return _Recurrence.apply(x, steps, state, weight, self.bias, projection, *clips), state
         tape = _run(x, Weights(weight, self.bias.detach(), projection, *clips), steps, state)
         return tape.hidden[:, sizes[0] :], tape.state_after(steps[-1])
+
+    def run_plainly(self, x: Tensor, sizes: Sequence[int], state: State) -> Tensor:
+        """The outputs, in plain torch."""
+        hidden, cell = (tensor.expand(-1, sizes[0], -1) for tensor in state)
+        outputs = []
+        for step in x.split(list(sizes), 1):
+            size = step.shape[1]
+            gates = torch.cat([step, hidden[:, :size]], 2) @ self.weight + self.bias
+            i, g, f, o = gates.chunk(4, -1)
+            cell = i.sigmoid() * g.tanh() + f.sigmoid() * cell[:, :size]
+            cell = cell.clamp(-self.cell_clip, self.cell_clip)
+            hidden = (o.sigmoid() * cell.tanh()) @ self.projection
+            hidden = hidden.clamp(-self.hidden_clip, self.hidden_clip)
+            outputs.append(hidden)
+        return torch.cat(outputs, 1)

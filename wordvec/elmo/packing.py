@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordvec.corpus.windows import spread
+from wordvec.corpus.windows import Windows, offsets_of, spread
 
 
 class Packed(NamedTuple):
@@ -24,6 +24,21 @@ def pack(
     sizes = np.searchsorted(-lengths, -times)
     sentence, time = spread(np.zeros_like(sizes), sizes), np.repeat(times, sizes)
     return Packed(sizes.tolist(), starts[sentence] + np.stack([time, lengths[sentence] - 1 - time]))
+
+
+def pack_marked(sentences: Windows) -> tuple[np.ndarray, Packed]:
+    """Sentences as <S> w1 .. wn </S>, in rows of a token encoder's output, and all their steps.
+
+    Going forward, a row reads the index that it names; going backward, the one after. So each
+    direction reads its own marker first, and then the tokens.
+    """
+    lengths = sentences.lengths
+    bounds = offsets_of(lengths + 2)
+    marked = np.zeros(bounds[-1], np.int64)
+    marked[bounds[1:] - 1] = 1
+    marked[spread(bounds[:-1] + 1, lengths)] = sentences.tokens + 2
+    order = np.argsort(-lengths, kind="stable")
+    return marked, pack(bounds[order], lengths[order] + 1)
 
 
 def segments(starts: np.ndarray, lengths: np.ndarray, rows: int) -> Iterator[Packed]:

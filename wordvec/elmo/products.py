@@ -11,7 +11,10 @@ _FEWEST_MULTIPLICATIONS = 1 << 26  # below this, preparing a product costs more 
 
 def _is_for_onednn(a: Tensor, b: Tensor) -> bool:
     return (
-        _HAS_ONEDNN and a.is_cpu and a.shape[-2:].numel() * b.shape[-1] >= _FEWEST_MULTIPLICATIONS
+        _HAS_ONEDNN
+        and a.is_cpu
+        and a.dtype != torch.float64
+        and a.shape[-2:].numel() * b.shape[-1] >= _FEWEST_MULTIPLICATIONS
     )
 
 

@@ -1,4 +1,4 @@
-"""The maths of `tape.py` in plain torch, which the CPU's and the GPU's LSTM are checked against."""
+"""Checking the CPU's and the GPU's LSTM against the same maths in plain torch."""
 
 from collections.abc import Sequence
 
@@ -8,20 +8,6 @@ from torch import Tensor
 from wordvec.elmo.lstm import LstmLayer
 from wordvec.elmo.settings import Architecture
 from wordvec.elmo.tape import State
-
-
-def run_plainly(layer: LstmLayer, x: Tensor, sizes: Sequence[int], state: State) -> Tensor:
-    (hidden, cell), outputs = state, []
-    for step in x.split(list(sizes), 1):
-        size = step.shape[1]
-        gates = torch.cat([step, hidden[:, :size]], 2) @ layer.weight + layer.bias
-        i, g, f, o = gates.chunk(4, -1)
-        cell = i.sigmoid() * g.tanh() + f.sigmoid() * cell[:, :size]
-        cell = cell.clamp(-layer.cell_clip, layer.cell_clip)
-        hidden = (o.sigmoid() * cell.tanh()) @ layer.projection
-        hidden = hidden.clamp(-layer.hidden_clip, layer.hidden_clip)
-        outputs.append(hidden)
-    return torch.cat(outputs, 1)
 
 
 def lstm_errors(
@@ -41,7 +27,7 @@ def lstm_errors(
         gradients = torch.autograd.grad(outputs, list(leaves.values()), d_outputs.to(outputs.dtype))
         return {"training": outputs} | {f"d {n}": g for n, g in zip(leaves, gradients, strict=True)}
 
-    expected = with_gradients(run_plainly(layer, x, sizes, start))
+    expected = with_gradients(layer.run_plainly(x, sizes, start))
     expected["encoding"] = expected["training"]
     with torch.autocast(device, dtype, enabled=dtype != torch.float32):
         outputs = layer(x, sizes, start)[0]

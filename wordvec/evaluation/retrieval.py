@@ -13,8 +13,9 @@ from wordvec.errors import UserError
 from wordvec.evaluation.files import read_records, read_scored_pairs
 from wordvec.models.embedder import Embedder
 from wordvec.models.units import batches
+from wordvec.nearest.contest import NO_MATCH, best_first
 from wordvec.search.bm25 import K1, B
-from wordvec.search.ranking import NO_MATCH, Ranker, best_first
+from wordvec.search.ranking import Ranker
 from wordvec.search.rows import Rows
 from wordvec.text.terms import terms_of
 from wordvec.text.tokenizer import Tokenizer

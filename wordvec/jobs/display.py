@@ -1,14 +1,19 @@
-"""Progress on standard error: a bar on a terminal, and now and then a plain line in a log."""
+"""Progress on standard error: a bar on a terminal or in a notebook, and plain lines in a log."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from wordvec.shown import say
+from wordvec.shown import is_quiet, say
 from wordvec.storage.progress import Progress
 
+SHOW_BARS = "WORDVEC_SHOW_BARS"
+"""Set for a process whose output another one passes on to a terminal or a notebook."""
+
 _LINE_SECONDS = 15
+_BAR_DELAY = 0.3  # seconds; quicker work shows none
 
 ShowProgress = Callable[[float, str], None]
 """Takes the share that is done, and a few words on it."""
@@ -26,26 +31,52 @@ def describe(progress: Progress) -> str:
     return f"{loss}{progress.tokens_per_second:,.0f} tokens/s{left}"
 
 
+def shows_bars() -> bool:
+    return sys.stderr.isatty() or "ipykernel" in sys.modules or SHOW_BARS in os.environ
+
+
 @contextmanager
 def showing(label: str) -> Iterator[ShowProgress]:
-    with (_bar if sys.stderr.isatty() else _lines)(label) as show:
+    if is_quiet.get():
+        yield lambda share, detail: None
+        return
+    with (_bar if shows_bars() else _lines)(label) as show:
         yield show
 
 
 @contextmanager
-def _bar(label: str) -> Iterator[ShowProgress]:
-    from rich import progress
-    from rich.console import Console
+def saying_if_compiling() -> Iterator[None]:
+    """Numba compiles only what its cache on disk lacks."""
+    from numba.core import event
 
-    columns = (
-        progress.TextColumn(label, markup=False),
-        progress.BarColumn(),
-        progress.TaskProgressColumn(),
-        progress.TextColumn("{task.description}", markup=False),
-    )
-    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("starting", total=None)
-        yield lambda share, detail: bar.update(task, total=1, completed=share, description=detail)
+    class Notice(event.Listener):
+        was_said = False
+
+        def on_start(self, _: object) -> None:
+            if not self.was_said:
+                say("compiling for this processor; that is done once, and takes some seconds")
+            self.was_said = True
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Notice()):
+        yield
+
+
+@contextmanager
+def _bar(label: str) -> Iterator[ShowProgress]:
+    """Plain text, which a notebook shows without any widget."""
+    from tqdm import tqdm
+
+    layout = "{desc}: {percentage:3.0f}% |{bar:30}|{postfix}"
+    with tqdm(desc=label, total=1, bar_format=layout, leave=False, delay=_BAR_DELAY) as bar:
+
+        def show(share: float, detail: str) -> None:
+            bar.set_postfix_str(detail, refresh=False)
+            bar.update(share - bar.n)
+
+        yield show
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from uuid import uuid4
 
 from wordvec.errors import FORESEEN, is_passing
 from wordvec.jobs import runtime
+from wordvec.jobs.display import saying_if_compiling
 from wordvec.jobs.placement import Workers
 from wordvec.storage.files import remove_folder
 from wordvec.training.group import TIMEOUT_SECONDS, Group
@@ -85,6 +86,9 @@ def run_gang(
 
     If a worker is lost, all start `work` again. If one meets a mistake, all end at once.
     """
+    if runtime.is_without_ray():
+        _run_here(work, workers, watch)
+        return
     ray = runtime.connect()
     for restarts_left in range(_RESTARTS, -1, -1):
         try:
@@ -97,6 +101,23 @@ def run_gang(
                     raise failure from None
             if not restarts_left:
                 raise
+
+
+def _run_here(work: Callable[[Group], None], workers: Workers, watch: Callable[[], None]) -> None:
+    """In this thread, so that Ctrl-C stops it."""
+    done = threading.Event()
+
+    def keep_watching() -> None:
+        while not done.wait(_WATCH_SECONDS):
+            watch()
+
+    (watcher := threading.Thread(target=keep_watching)).start()
+    try:
+        with saying_if_compiling():
+            work(Group(device=workers.device, threads=workers.threads))
+    finally:
+        done.set()
+        watcher.join()
 
 
 def _run_once(

@@ -3,6 +3,7 @@
 import json
 import os
 from pathlib import Path
+from typing import Any
 
 from wordvec.errors import UserError
 from wordvec.jobs import runtime
@@ -25,12 +26,14 @@ def require_submitter_seen() -> None:
 
 def require_visible(*paths: Path) -> None:
     """The paths must exist here."""
-    local = [str(path) for path in paths if not filesystem_of(path)]
-    if runtime.is_private() or not local:
-        return
-    ray = runtime.connect()
+    if not runtime.is_private() and not all(map(filesystem_of, paths)):
+        require_visible_on(runtime.connect(), *paths)
+
+
+def require_visible_on(ray: Any, *paths: Path) -> None:
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+    local = [str(path) for path in paths if not filesystem_of(path)]
     probe = ray.remote(num_cpus=0)(lambda: [path for path in local if not os.path.exists(path)])
     nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
     answers = [

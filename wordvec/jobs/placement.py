@@ -6,6 +6,7 @@ from typing import Literal
 
 from wordvec.errors import UserError
 from wordvec.jobs import runtime
+from wordvec.jobs.runtime.private import local_resources
 from wordvec.models.gpu_trial import fallback_note, gpu_fault
 from wordvec.shown import say
 from wordvec.training.settings import Placement
@@ -26,7 +27,7 @@ class Capacity:
     @classmethod
     def find(cls) -> "Capacity":
         if runtime.is_private():
-            here = runtime.own_resources()
+            here = local_resources()
             return cls(here["CPU"], here["GPU"], (here["CPU"],))
         ray = runtime.connect()
         limits = ray._private.state.state.get_max_resources_from_cluster_config() or {}
@@ -54,15 +55,18 @@ def find_workers(settings: Placement) -> Workers:
     """`place` on this cluster, with its GPUs only if one of them passes the trial."""
     capacity = Capacity.find()
     workers = place(settings, capacity)
-    if workers.device == "cuda" and not _gpus_work(settings.device):
+    if workers.device == "cuda" and not _gpus_work(settings.device, runtime.is_without_ray()):
         return place(without_gpus(settings), capacity)
     return workers
 
 
 @cache
-def _gpus_work(device: str) -> bool:
-    ray = runtime.connect()
-    fault = ray.get(ray.remote(num_cpus=0, num_gpus=1)(lambda: gpu_fault()).remote())
+def _gpus_work(device: str, without_ray: bool) -> bool:
+    if without_ray:
+        fault = gpu_fault()
+    else:
+        ray = runtime.connect()
+        fault = ray.get(ray.remote(num_cpus=0, num_gpus=1)(lambda: gpu_fault()).remote())
     if fault:
         say(fallback_note(fault, device))
     return not fault

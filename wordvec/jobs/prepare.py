@@ -20,7 +20,11 @@ from wordvec.text.tokenizer import rules_of
 
 
 def prepare(inputs: Inputs, out: Path, tokenizing: TokenizerSettings) -> tuple[Corpus, Summary]:
-    stage, tokenizer = Stage("prepare", out), rules_of(tokenizing)
+    return prepare_with(inputs, out, rules_of(tokenizing))
+
+
+def prepare_with(inputs: Inputs, out: Path, tokenizer: TokenRules) -> tuple[Corpus, Summary]:
+    stage = Stage("prepare", out)
     with writing(out, CorpusManifest) as output:
         if output.previous:  # new tokens would mean training all its models again
             version = output.previous.tokenizer.version

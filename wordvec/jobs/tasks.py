@@ -73,6 +73,11 @@ def run_tasks(
     A task's failure is raised only once no task is running any more.
     """
     with showing(label) as show:
+        if runtime.is_without_ray():
+            for done, task in enumerate(tasks, 1):
+                retried(task, "reading or writing files")
+                show(done / len(tasks), f"{done:,} of {len(tasks):,} pieces")
+            return set()
         ray = runtime.connect()
         stop = _StopFlag()
         rows = [{"task": pickle.dumps((task, stop))} for task in tasks]

@@ -16,7 +16,7 @@ from wordvec.jobs import runtime
 from wordvec.jobs.display import ShowProgress, describe, showing
 from wordvec.jobs.gang import run_gang
 from wordvec.jobs.nodes import require_visible
-from wordvec.jobs.placement import find_workers
+from wordvec.jobs.placement import find_workers, without_gpus
 from wordvec.jobs.stage import Stage, Summary
 from wordvec.models.opening import finish
 from wordvec.storage.files import write_text
@@ -28,6 +28,8 @@ from wordvec.training.settings import ModelSettings
 from wordvec.training.workspace import Workspace
 from wordvec.tuning.recipe import TuneRecipe
 from wordvec.tuning.settings import TuneSettings
+
+_QUICK_TOKENS = 100_000_000
 
 
 def recipe_class(settings: ModelSettings) -> type[Recipe[Any]]:
@@ -76,6 +78,10 @@ def _fit(stage: Stage, recipe: Recipe[Any], out: Path) -> tuple[ModelFolder, Sum
     note = describe(progress)
     if metrics.get("pairs"):
         note += "; {pairs:,.0f} pairs, {rejected_pairs:,.0f} rows rejected".format(**metrics)
+    if "learning_rate" in metrics:
+        note += "; the learning rate was lowered to {learning_rate:.2g} to stay stable".format(
+            **metrics
+        )
     if "perplexity" in metrics:
         note += "; held-out perplexity {perplexity:,.0f}, unigram {perplexity_unigram:,.0f}".format(
             **metrics
@@ -96,12 +102,21 @@ def _fit(stage: Stage, recipe: Recipe[Any], out: Path) -> tuple[ModelFolder, Sum
 
 def _train(stage: Stage, recipe: Recipe[Any], workspace: Workspace) -> None:
     out, settings = workspace.folder, recipe.settings
-    workers = find_workers(settings)
+    workers = find_workers(without_gpus(settings) if _is_quick_on_a_cpu(recipe) else settings)
     require_visible(recipe.corpus.folder, out)
     recipe.prepare(workspace)
     work = partial(_work, _visible(recipe, out), workspace)
     with showing(stage.name) as show:
         run_gang(work, workers, out, partial(_show, workspace, show))
+
+
+def _is_quick_on_a_cpu(recipe: Recipe[Any]) -> bool:
+    """So quick that trying a GPU and compiling for it would take longer."""
+    settings = recipe.settings
+    if not isinstance(settings, CbowSettings) or settings.objective != "negative":
+        return False
+    tokens = recipe.corpus.tokens() * (settings.epochs or 1)
+    return settings.workers is None and tokens <= _QUICK_TOKENS
 
 
 def _result(workspace: Workspace) -> Path:

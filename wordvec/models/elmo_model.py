@@ -5,21 +5,29 @@ import threading
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import torch
 
-from wordvec.cbow.vectors import Neighbour, nearest, unit_length
+from wordvec.arguments import one_string, strings, token_lists, tokens
+from wordvec.cbow.neighbours import Neighbourhood
+from wordvec.cbow.vectors import Neighbour, checked_top, unit_length
 from wordvec.corpus.corpus import Corpus
 from wordvec.corpus.sample import sample_sentences
 from wordvec.corpus.vocabulary import Vocabulary, count_vocabulary
-from wordvec.corpus.windows import Windows
-from wordvec.elmo.encoder import Encoder, read_network
+from wordvec.corpus.windows import Windows, offsets_of
+from wordvec.elmo.encoder import Encoder, indexed, read_network
+from wordvec.elmo.language_model import FIRST_WORD
+from wordvec.elmo.language_model import UNKNOWN as RARE_ROW
+from wordvec.elmo.module import ElmoModule
+from wordvec.elmo.perplexity import next_chances, sentence_losses
 from wordvec.elmo.scalar_mix import ScalarMix
 from wordvec.errors import UserError
 from wordvec.models.embedder import Embedder
 from wordvec.models.pooling import CENTRING, UNKNOWN, Pooling, read_pooling
+from wordvec.models.prediction import Prediction, likeliest
 from wordvec.models.sums import window_sums
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.training.transfer import sent_to, start_fetching
@@ -52,11 +60,50 @@ class ElmoModel(Embedder):
 
     def layers(self, sentences: Sequence[Sequence[str]]) -> list[np.ndarray]:
         """For each list of tokens, float32 (L + 1, tokens, 2 * projection)."""
-        if isinstance(sentences, str) or any(isinstance(sentence, str) for sentence in sentences):
-            raise TypeError("layers takes lists of tokens; make one with model.tokenize(text)")
-        return self.encoder.layers(sentences)
+        return self.encoder.layers(token_lists(sentences, "layers"))
+
+    def predict(self, start: Sequence[str], top: int = 10) -> list[Prediction]:
+        """The likeliest tokens after the start of a sentence.
+
+        The chances of its end, and of a token too rare to be listed, are not among them.
+        """
+        types, softmax, _ = self._language_model
+        chances = next_chances(self.encoder, softmax, tokens(start, "predict"))
+        return likeliest(types.words, chances[FIRST_WORD:], top)
+
+    def score(self, sentences: Sequence[Sequence[str]]) -> np.ndarray:
+        """Each sentence's mean log-probability, over its tokens, its end and both directions."""
+        known, softmax, rare_tokens = self._language_model
+        types, windows = indexed(token_lists(sentences, "score"))
+        if not windows.lengths.all():
+            raise UserError(f"sentence {windows.lengths.argmin()} has no token to score.")
+        if not types:
+            return np.zeros(0, np.float32)
+        rows = np.array([known.index.get(type_, -1) for type_ in types])[windows.tokens]
+        losses = sentence_losses(self.encoder, softmax, types, windows, rows + FIRST_WORD).mean(0)
+        # All rare tokens share one row, and each has only a part of its chance.
+        losses += np.log(rare_tokens) * np.diff(offsets_of(rows < 0)[windows.bounds])
+        return (-losses / (windows.lengths + 1)).astype(np.float32)
+
+    def to_torch(self, *, trainable: bool = False) -> ElmoModule:
+        """A copy of the network as a `torch.nn.Module`, on the CPU until you move it."""
+        return ElmoModule(read_network(self.model), trainable=trainable)
+
+    def __repr__(self) -> str:
+        shape, tuned = self.encoder.shape, ", tuned" if self.table else ""
+        return f"<ElmoModel: {shape.layers + 1} layers, {2 * shape.projection} dimensions{tuned}>"
+
+    @cached_property
+    def _language_model(self) -> tuple[Vocabulary, torch.Tensor, float]:
+        """The tokens that it can name, its softmax, and how many others it met in training."""
+        if not self.model.has("softmax"):
+            raise UserError("an imported ELMo model lacks the softmax that predict and score need.")
+        tensors = self.model.tensors("softmax")
+        softmax = torch.from_numpy(tensors["weight"]).to(self.encoder.device)
+        return Vocabulary.of_model(self.model), softmax, float(tensors["counts"][RARE_ROW])
 
     def word_vectors(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        words = strings(words, "word_vectors", "words")
         index = {word: i for i, word in enumerate(dict.fromkeys(words))}
         vectors = self.encoder.token_vectors(list(index)).cpu().numpy()
         return vectors[[index[word] for word in words]], np.ones(len(words), bool)
@@ -66,8 +113,10 @@ class ElmoModel(Embedder):
         words = self.pooling.words.top(size=_NEIGHBOUR_WORDS)
         if not len(words):
             raise UserError("an imported ELMo model has no list of words; tune it on a corpus.")
-        vectors = unit_length(self.word_vectors([word, *words.words])[0])
-        return nearest(words.words, vectors[1:] @ vectors[0], words.index.get(word, -1), top)
+        vectors = self.word_vectors([one_string(word, "most_similar"), *words.words])[0]
+        neighbourhood, own = Neighbourhood(vectors[1:], words.counts), words.index.get(word, -1)
+        rows, cosines = neighbourhood.nearest(unit_length(vectors[0]), checked_top(top), [own])
+        return list(map(Neighbour, map(words.words.__getitem__, rows.tolist()), cosines.tolist()))
 
     def with_mix(self, mix: ScalarMix | Sequence[float]) -> Self:
         """The same network, with `encode` using this mix of layers in place of any tuning."""
@@ -119,10 +168,10 @@ class ElmoModel(Embedder):
                 for array in (pooling.mix.copy(), owners, weights[windows.tokens])
             )
             sums = torch.zeros(2, len(windows), self.encoder.shape.projection, device=device)
-            for tokens, vectors in self.encoder.stretches(types, sentences):
-                mixed = torch.tensordot(mix, vectors, dims=1) * token_weights[tokens][..., None]
+            for places, vectors in self.encoder.stretches(types, sentences):
+                mixed = torch.tensordot(mix, vectors, dims=1) * token_weights[places][..., None]
                 for direction in range(2):
-                    sums[direction].index_add_(0, token_owners[tokens[direction]], mixed[direction])
+                    sums[direction].index_add_(0, token_owners[places[direction]], mixed[direction])
             fetched = start_fetching(torch.cat([*sums], 1))
         total_weights = window_sums(windows, weights[:, None])[:, 0]
         return pooling.project(fetched(), total_weights)

@@ -10,12 +10,13 @@ from typing import Literal
 import numpy as np
 from xxhash import xxh3_64_hexdigest
 
+from wordvec.arguments import one_string, strings
 from wordvec.cbow.vectors import unit_length
 from wordvec.corpus.corpus import Corpus
-from wordvec.corpus.windows import Windows
+from wordvec.corpus.windows import Windows, find_rows
 from wordvec.models.pooling import ROLES, Pooling
 from wordvec.models.term_runs import TermRuns
-from wordvec.models.term_table import TermTable, find_rows
+from wordvec.models.term_table import TermTable
 from wordvec.models.units import Units, batches
 from wordvec.storage.files import key_of
 from wordvec.storage.model_folder import ModelFolder, ModelManifest
@@ -40,6 +41,12 @@ class Embedder(ABC):
     def __init__(self, model: ModelFolder, pooling: Pooling, table: TermTable | None) -> None:
         self.model, self.pooling, self.table = model, pooling, table
         self.tokenizer = Tokenizer(model.manifest.tokenizer)
+        self._stored = pooling, table
+
+    @property
+    def is_stored(self) -> bool:
+        """Whether its folder holds it as it is now."""
+        return self._stored[0] is self.pooling and self._stored[1] is self.table
 
     @property
     def dim(self) -> int:
@@ -57,7 +64,8 @@ class Embedder(ABC):
         return False
 
     def tokenize(self, text: str) -> list[str]:
-        return self.tokenizer.split(text)
+        """The tokens that the model reads in a text."""
+        return self.tokenizer.split(one_string(text, "tokenize"))
 
     def encode(self, texts: Iterable[str]) -> np.ndarray:
         """Queries as float32 (texts, dim), of unit length; zeros where one has no word."""
@@ -69,7 +77,7 @@ class Embedder(ABC):
 
     def query_terms(self, query: str) -> dict[int, float]:
         """Its search terms, as the numbers that `read_changes` gives, each with its weight."""
-        terms = self.terms_of(self.units_of([query]))
+        terms = self.terms_of(self.units_of([one_string(query, "query_terms")]))
         repeats = np.bincount(terms.runs.tokens, minlength=len(terms.keys))
         weights = repeats * self.term_weights(terms.keys)
         return dict(zip(stored_half(terms.keys).tolist(), weights.tolist(), strict=True))
@@ -82,9 +90,7 @@ class Embedder(ABC):
         return np.where(np.isin(keys, stop_keys()), STOP_WEIGHT * weights, weights)
 
     def _encode(self, texts: Iterable[str], role: Role) -> np.ndarray:
-        if isinstance(texts, str):
-            raise TypeError("encode takes a list of texts; for one text, use encode([text])[0]")
-        texts = list(texts)
+        texts = strings(texts, "encode", "texts", "; for one text, use encode([text])[0]")
         vectors = np.empty((len(texts), self.dim), np.float32)
 
         def encode_batch(batch: slice) -> None:
@@ -174,5 +180,6 @@ class Embedder(ABC):
     def save(self, path: str | Path) -> None:
         """Store the model as a folder that `wordvec.load` and every command accept."""
         with writing(locate(path), ModelManifest) as output:
-            self.model = self.write(output.folder)
-            output.commit(self.model.manifest)
+            saved = self.write(output.folder)
+            output.commit(saved.manifest)
+        self.model, self._stored = saved, (self.pooling, self.table)

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from wordvec.corpus.windows import find_rows
 from wordvec.models.sums import saturated_sums
 from wordvec.models.term_runs import TermRuns
 from wordvec.storage.model_folder import ModelFolder
@@ -31,12 +32,6 @@ def random_rows(keys: np.ndarray, dim: int) -> np.ndarray:
     bits = (bits ^ bits >> np.uint64(31)).astype("<u8")
     signs = np.unpackbits(bits.view(np.uint8), axis=1, count=dim).astype(np.float32)
     return (signs - 0.5) * np.float32(2 / dim**0.5)
-
-
-def find_rows(table_keys: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """Each key's place among a table's sorted keys, or -1."""
-    rows = np.minimum(table_keys.searchsorted(keys), len(table_keys) - 1)
-    return np.where(table_keys[rows] == keys, rows, -1)
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ class StoreError(UserError):
     """MLflow did not answer, or refused."""
 
 
-def _chosen_uri() -> str | None:
+def chosen_uri() -> str | None:
     mlflow = sys.modules.get("mlflow")
     if mlflow and mlflow.is_tracking_uri_set():
         return str(mlflow.get_tracking_uri())
@@ -39,7 +39,7 @@ class Store:
     @classmethod
     def of(cls, workdir: Path | None = None) -> "Store":
         """The store that the user chose, or else a SQLite file in the work folder."""
-        if uri := _chosen_uri():
+        if uri := chosen_uri():
             return cls(uri)
         if workdir and filesystem_of(workdir):
             raise UserError(
@@ -52,7 +52,7 @@ class Store:
     def to_search(cls, workdir: Path | None) -> list["Store"]:
         """Where a registered name may be. Looking never creates a store."""
         stores = [cls.of(workdir), cls.of()] if workdir else [cls.of()]
-        if not _chosen_uri():
+        if not chosen_uri():
             others = sorted(local_path(DEFAULT_WORKDIR).glob(f"*/{_DATABASE}"))
             stores += [cls(f"{_SQLITE}{path}") for path in others]
         return [s for s in dict.fromkeys(stores) if s.file is None or s.file.exists()]

@@ -28,6 +28,7 @@ _TO_ENCODE = (
     "pydantic",
     "safetensors",
     "scipy",
+    "simsimd",
     "xxhash",
 )
 _TO_CUT_TEXT = ("opencc", "pystemmer", "rjieba")

@@ -1,67 +1,26 @@
 """The best documents for a query, by cosine alone or fused with BM25.
 
-Every row gets a ceiling: a cheap number that its score cannot exceed. The rows with the highest
-ceilings are scored, and then all whose ceiling reaches the worst of the scores that are wanted. So
-the result is that of scoring every row. With sketches, only the likely rows take part.
+The result is that of scoring every row; see `nearest/contest.py`. With sketches, only the likely
+rows take part.
 """
-
-from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from wordvec.cbow.vectors import unit_length
 from wordvec.corpus.windows import offsets_of
 from wordvec.models.embedder import Embedder
+from wordvec.nearest.contest import Contest, Ranked, best_first
 from wordvec.search.bm25 import Bm25
 from wordvec.search.fusion import SMOOTHED_ROWS, Fusion, smoothed
 from wordvec.search.postings import Postings
 from wordvec.search.query import Query, QueryReader
 from wordvec.search.rows import Rows
 
-NO_MATCH = -np.inf
-"""The score of a row that is no hit."""
-
 _FEW_ROWS = 256  # are scored without ceilings
 _SPARSE_SHARE = 1 / 64  # and so is such a share of the rows
 _WEIGHED_DOCUMENTS, _DOCUMENT_SHARE = 25, 0.25
 _LIKELY_ROWS = 500
 _LIKELY_ROWS_A_HIT = 10
-
-
-class Ranked(NamedTuple):
-    """The best first."""
-
-    rows: np.ndarray
-    scores: np.ndarray
-
-
-class _Contest(NamedTuple):
-    """The rows that may be hits for one query."""
-
-    rows: np.ndarray | None
-    """`None` stands for all."""
-    ceilings: np.ndarray
-    score: Callable[[np.ndarray], np.ndarray]
-
-    def best(self, count: int) -> Ranked:
-        likely = self._rows_at(best_first(self.ceilings, 2 * count))
-        scores = self.score(likely)
-        floor = np.sort(scores)[-count] if len(likely) >= count else NO_MATCH
-        rivals = self._rows_at(np.flatnonzero(self.ceilings >= floor))
-        scores = self.score(rivals)
-        order = best_first(scores, count)
-        return Ranked(rivals[order], scores[order])
-
-    def _rows_at(self, places: np.ndarray) -> np.ndarray:
-        return places if self.rows is None else self.rows[places]
-
-
-def best_first(scores: np.ndarray, top: int) -> np.ndarray:
-    """The indices of the highest scores. Of equal ones, the earlier comes first."""
-    floor = np.partition(scores, -top)[-top] if len(scores) > top else NO_MATCH
-    best = np.flatnonzero(scores >= floor if floor > NO_MATCH else scores > NO_MATCH)
-    return best[np.argsort(-scores[best], kind="stable")[:top]]
 
 
 class Ranker:
@@ -116,12 +75,12 @@ class Ranker:
         fusion: Fusion,
         top: int,
         allowed: np.ndarray | None,
-    ) -> _Contest:
+    ) -> Contest:
         def score(rows: np.ndarray) -> np.ndarray:
             return fusion.scores(self._rows.cosines(vector, rows), bm25[rows])
 
-        def scored_outright(rows: np.ndarray) -> _Contest:
-            return _Contest(rows, score(rows), score)
+        def scored_outright(rows: np.ndarray) -> Contest:
+            return Contest(rows, score(rows), score)
 
         if allowed is None and self._rows.sketches:
             count = max(_LIKELY_ROWS, _LIKELY_ROWS_A_HIT * top)
@@ -134,9 +93,9 @@ class Ranker:
         if rows is not None and len(rows) <= max(_FEW_ROWS, _SPARSE_SHARE * len(bm25)):
             return scored_outright(rows)
         ceilings = fusion.scores(self._rows.cosine_ceilings(vector), bm25)
-        return _Contest(rows, ceilings if rows is None else ceilings[rows], score)
+        return Contest(rows, ceilings if rows is None else ceilings[rows], score)
 
-    def _with_whole_documents(self, found: Ranked, contest: _Contest) -> Ranked:
+    def _with_whole_documents(self, found: Ranked, contest: Contest) -> Ranked:
         """A page that is about the query gains on one that only mentions it."""
         samples = [self._rows.sample_of_document(row) for row in found.rows[:_WEIGHED_DOCUMENTS]]
         sizes = np.array(list(map(len, samples)))
@@ -146,7 +105,7 @@ class Ranker:
         order = np.argsort(-scores, kind="stable")
         return Ranked(found.rows[order], scores[order])
 
-    def _best_documents(self, contest: _Contest, top: int, smooths: bool) -> Ranked:
+    def _best_documents(self, contest: Contest, top: int, smooths: bool) -> Ranked:
         count = max(top, SMOOTHED_ROWS)
         while True:
             rows, scores = contest.best(count)

@@ -1,25 +1,22 @@
 """The rows that a search ranks: segments end to end, of a collection or of texts in memory."""
 
-import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
-from wordvec.collection.codes import Codes, Spread
 from wordvec.collection.segment import Segment
 from wordvec.collection.sketch import Sketch
 from wordvec.corpus.windows import offsets_of
 from wordvec.models.embedder import Embedder
 from wordvec.models.units import batches
+from wordvec.nearest.codes import Codes, Spread
+from wordvec.nearest.scanning import scan
 
 T = TypeVar("T")
 
-_MOST_THREADS = 8
-_NUMBERS_FOR_A_THREAD = 1 << 23
 _ROWS_AT_ONCE = 4096
 _SAMPLED_ROWS = 32
 _SEGMENT_CHARACTERS = 1 << 23
@@ -111,11 +108,5 @@ class Rows:
         return rows[np.argpartition(-estimates, min(count, len(rows)) - 1)[:count]]
 
     def _each(self, work: Callable[[int], T]) -> list[T]:
-        """For each segment's number. One core cannot draw all of the memory's bandwidth."""
-        numbers = range(len(self.segments))
-        worthwhile = len(self) * self.dim // _NUMBERS_FOR_A_THREAD
-        threads = min(_MOST_THREADS, os.cpu_count() or 1, worthwhile)
-        if threads < 2:
-            return list(map(work, numbers))
-        with ThreadPoolExecutor(threads) as pool:
-            return list(pool.map(work, numbers))
+        """For each segment's number."""
+        return scan(work, range(len(self.segments)), len(self) * self.dim)

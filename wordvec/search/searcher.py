@@ -5,14 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
+from wordvec.arguments import one_string
 from wordvec.collection.collection import Collection
 from wordvec.errors import DamagedError, UserError
 from wordvec.models.embedder import Embedder
 from wordvec.models.opening import open_embedder
+from wordvec.nearest.contest import Ranked
 from wordvec.search.filters import Where, allowed_rows, choices_of
 from wordvec.search.hits import TITLE, Hit, Hits
 from wordvec.search.loading import Downloads, load_rows
-from wordvec.search.ranking import Ranked, Ranker
+from wordvec.search.ranking import Ranker
 from wordvec.search.settings import LONGEST_QUERY, TopSettings
 from wordvec.search.snippets import Snippets
 
@@ -49,9 +51,7 @@ class Searcher:
 
         `complete` is for search as you type: the last word may be unfinished.
         """
-        if not isinstance(query, str):
-            raise TypeError(f"the query must be one string, not a {type(query).__name__}")
-        if len(query) > LONGEST_QUERY:
+        if len(one_string(query, "search")) > LONGEST_QUERY:
             raise UserError(f"a query has at most {LONGEST_QUERY:,} characters.")
         top, allowed = _checked(top), allowed_rows(self._rows.columns, where)
         reader = self._ranker.reader
@@ -61,7 +61,7 @@ class Searcher:
     def more_like(self, id: str, top: int = 10, *, where: Where | None = None) -> Hits:
         """The other documents whose vectors are nearest to those of one."""
         top, allowed = _checked(top), allowed_rows(self._rows.columns, where)
-        own = allowed_rows(self._rows.columns, {"id": id})
+        own = allowed_rows(self._rows.columns, {"id": one_string(id, "more_like")})
         if own is None or not own.any():
             raise UnknownDocumentError(f"the collection has no document with the id {id!r}.")
         return self._hits(self._ranker.rank_like(np.flatnonzero(own), top, allowed), "")

@@ -37,6 +37,8 @@ class ModelManifest(Manifest):
     terms: TermKind = "words"
     tokens_in_context: bool = False
     """Whether `--unit token` reads a token in its sentence. Releases before 0.3 read it alone."""
+    any_case: bool = False
+    """Whether `london` finds the row of `London`, as in vectors that were imported since 0.3."""
     architecture: dict[str, Any]
     """What it takes to build the model before its weights are read."""
     table_dim: int | None = None
@@ -102,8 +104,11 @@ class ModelFolder:
     def require_tokenizer(self, tokenizer: TokenRules) -> None:
         """Its version may differ: both give nearly the same words."""
         own = self.manifest.tokenizer
-        if (own.kind, own.user_words) != (tokenizer.kind, tokenizer.user_words):
+        if (
+            own.model_copy(update={"version": tokenizer.version}).model_dump()
+            != tokenizer.model_dump()
+        ):
             raise UserError(
-                f"the corpus was prepared with another --tokenizer or --user-dictionary than the "
-                f"model in {self.folder}; prepare it with the model's."
+                f"the corpus was prepared with other tokenizer settings, such as --tokenizer, than "
+                f"the model in {self.folder}; prepare it with the model's."
             )

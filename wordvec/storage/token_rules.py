@@ -20,5 +20,7 @@ LATEST_TOKENS: Final = 2
 class TokenRules(Record):
     kind: TokenizerKind = "auto"
     user_words: UserWords = ()
+    exact: bool = Field(False, exclude_if=lambda exact: not exact)
+    """Every token is a word, just as it stands."""
     version: Literal[1, 2] = Field(1, exclude_if=lambda version: version == 1)
     """Version 2 keeps names such as `C++` whole, and segments Chinese however it is written."""

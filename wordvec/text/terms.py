@@ -30,14 +30,14 @@ KEY, STORED = np.dtype("<u8"), np.dtype("<u4")
 STOP_WEIGHT = 0.2
 """Of a stop word. Those that questions are made of are rare in documents, and would count much."""
 
-_STOP_WORDS = """
+STOP_WORDS = """
     a about also an and any are as at be been being by can could did do does done for from had has
     have he her his how i if in into is it its may me might must my no not of on or our please shall
     she should so some such than that the their them then there these they this those to was we were
     what when where which who whom whose why will with would you your
     的 了 是 吗 呢 么 什 什么 为什么 为何 何 如何 哪 哪个 哪些 哪里 谁 怎
     怎么 怎样 怎么办 多少 几 请问
-"""
+""".split()  # noqa: SIM905
 _MOST_TYPES = 1 << 19
 _PIECE = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -66,7 +66,7 @@ def _stem(word: str) -> str:
 
 @cache
 def _stop_terms() -> frozenset[str]:
-    return frozenset(map(_stem, _STOP_WORDS.split()))
+    return frozenset(map(_stem, STOP_WORDS))
 
 
 def _is_plain_word(type_: str) -> bool:
@@ -127,7 +127,7 @@ def is_in_phrases(stored: np.ndarray) -> np.ndarray:
 
 @cache
 def stop_keys() -> np.ndarray:
-    return np.array([_key(terms_of(word)[0]) for word in _STOP_WORDS.split()], KEY)
+    return np.array([_key(terms_of(word)[0]) for word in STOP_WORDS], KEY)
 
 
 class TermKeys(dict[str, bytes]):

@@ -80,7 +80,12 @@ def rules_of(settings: TokenizerSettings) -> TokenRules:
     """Reads the user's dictionary."""
     path = settings.user_dictionary
     words = chinese.read_user_dictionary(locate(path)) if path else ()
-    return TokenRules(kind=settings.tokenizer, user_words=words, version=LATEST_TOKENS)
+    return TokenRules(
+        kind=settings.tokenizer,
+        user_words=words,
+        exact=settings.exact_tokens,
+        version=LATEST_TOKENS,
+    )
 
 
 @dataclass(frozen=True)
@@ -113,7 +118,13 @@ class Tokenizer:
 
     @property
     def normalize(self) -> Callable[[str], str]:
+        if self.rules.exact:
+            return str
         return normalize if self.rules.version == 1 else _normalize_fully
+
+    @property
+    def fold(self) -> Callable[[str], str | None]:
+        return str if self.rules.exact else fold
 
     def _spans(self, text: str) -> tuple[np.ndarray, np.ndarray]:
         codes = code_points(text)

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from wordvec.corpus.windows import Windows
-from wordvec.errors import UserError
+from wordvec.errors import DivergedError
 from wordvec.storage.progress import Progress
 from wordvec.storage.tensors import Tensors
 from wordvec.training.group import Group
@@ -53,22 +53,33 @@ class Course(NamedTuple):
 
 
 def train(
-    learner: Reader, workspace: Workspace, settings: TrainSettings, group: Group
+    learner: Reader,
+    workspace: Workspace,
+    settings: TrainSettings,
+    group: Group,
+    *,
+    resumes: bool = True,
 ) -> tuple[Tensors, Progress]:
     """Some epochs of the corpus."""
     assert settings.epochs is not None
     stream = Stream(workspace.corpus, learner.intake, settings.seed)
     course = Course(settings.epochs * stream.epoch_tokens, stream.epoch_tokens, stream.read)
-    return follow(course, learner, workspace, settings, group)
+    return follow(course, learner, workspace, settings, group, resumes=resumes)
 
 
 def follow(
-    course: Course, learner: Learner, workspace: Workspace, settings: TrainSettings, group: Group
+    course: Course,
+    learner: Learner,
+    workspace: Workspace,
+    settings: TrainSettings,
+    group: Group,
+    *,
+    resumes: bool = True,
 ) -> tuple[Tensors, Progress]:
     """Train to the schedule's end, from the checkpoint if there is one. Returns the last state."""
     total = course.tokens
     limit = 60 * (settings.max_minutes or math.inf)
-    progress = _resume(learner, workspace)
+    progress = _resume(learner, workspace) if resumes else Progress()
     largest = min(
         learner.round_tokens, max(learner.step_tokens, total // (_FEWEST_ROUNDS * group.size))
     )
@@ -155,10 +166,10 @@ def _finite_state(learner: Learner, workspace: Workspace) -> Tensors:
     return state
 
 
-def _diverged(workspace: Workspace) -> UserError:
+def _diverged(workspace: Workspace) -> DivergedError:
     kept = (
         f" Its last good checkpoint is in {workspace.folder}." if workspace.has_checkpoint else ""
     )
-    return UserError(
+    return DivergedError(
         f"training stopped because its numbers are no longer finite; lower --learning-rate.{kept}"
     )

@@ -5,37 +5,21 @@ windows. Epochs follow one another in one endless stream of tokens, so a positio
 is all that a checkpoint needs, and a worker's share of a round is a range of positions.
 """
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby, tee
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
+from wordvec.corpus.ahead import ahead
 from wordvec.corpus.corpus import Corpus, Split
 from wordvec.corpus.shard import read_group
 from wordvec.corpus.windows import Windows, join, offsets_of
 
 _DECK_GROUPS = 32
 _MOST_KEPT_TOKENS = 1 << 26
-
-A = TypeVar("A")
-B = TypeVar("B")
-
-
-def ahead(work: Callable[[A], B], items: Iterable[A], threads: int = 1) -> Iterator[B]:
-    """`map`, computed in background threads that stay `threads` results ahead."""
-    with ThreadPoolExecutor(threads) as pool:
-        waiting: deque[Future[B]] = deque()
-        for item in items:
-            waiting.append(pool.submit(work, item))
-            if len(waiting) > threads:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
 
 
 class _Cut(NamedTuple):
@@ -55,6 +39,8 @@ class Intake:
     threads: int = 1
     keeps_text: bool = False
     """Whether a small corpus stays in memory for later epochs, where reading is the slow part."""
+    rewrite: Callable[[Windows], Windows] | None = None
+    """Changes the model's ids, and leaves the windows as long as they are."""
 
 
 class Stream:
@@ -111,4 +97,5 @@ class Stream:
         windows = read_group(
             self._corpus.folder, shard, group.number, sentences=self._intake.sentences
         )
-        return windows.with_tokens(self._intake.encode(group.shard, windows.tokens))
+        windows = windows.with_tokens(self._intake.encode(group.shard, windows.tokens))
+        return self._intake.rewrite(windows) if self._intake.rewrite else windows

@@ -10,8 +10,8 @@ from torch import Tensor
 def sent_to(array: np.ndarray, device: torch.device | str) -> Tensor:
     """Unlike a plain copy, this does not wait until the GPU has finished all earlier work."""
     tensor = torch.from_numpy(array)
-    if torch.device(device).type == "cpu":
-        return tensor
+    if torch.device(device).type != "cuda":
+        return tensor.to(device)
     return tensor.pin_memory().to(device, non_blocking=True)
 
 

@@ -12,10 +12,9 @@ from scipy.sparse import csr_array
 
 from wordvec.corpus.corpus import Corpus
 from wordvec.corpus.vocabulary import Lookup
-from wordvec.corpus.windows import Windows, cut_runs, offsets_of
+from wordvec.corpus.windows import Windows, cut_runs, find_rows, offsets_of
 from wordvec.errors import TooSmallError
 from wordvec.models.term_runs import TermRuns, count_terms, rarity, saturated
-from wordvec.models.term_table import find_rows
 from wordvec.text.terms import STOP_WEIGHT, TERM_KEYS, stop_keys
 from wordvec.training.order import Intake, Stream
 from wordvec.tuning.settings import TuneSettings

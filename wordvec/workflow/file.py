@@ -67,15 +67,23 @@ def find_workflow(name: str) -> Path:
 
 
 def read_workflow(path: Path, overrides: Sequence[str] = ()) -> Workflow:
+    return workflow_of(read_values(path), overrides)
+
+
+def read_values(path: Path) -> dict[str, Any]:
     values = _parse("\n".join(read_lines(path)), path)
     if not isinstance(values, dict):
         raise UserError(f"{path} is not a workflow: it must hold keys such as input and cbow.")
+    return values
+
+
+def workflow_of(values: dict[str, Any], overrides: Sequence[str]) -> Workflow:
     for argument in overrides:
         _override(values, argument)
     for section in _SECTIONS & values.keys():
-        if values[section] in ("", "true", "on"):
+        if values[section] in ("", "true", "on", True):
             values[section] = {}
-        elif values[section] in ("false", "off"):
+        elif values[section] in ("false", "off", False):
             del values[section]
         elif isinstance(values[section], dict):
             values[section] = _without_empty(values[section])

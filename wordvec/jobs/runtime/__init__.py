@@ -3,9 +3,13 @@
 It is started when a job first has work for it, and serves the rest of the process.
 """
 
+import json
 import logging
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -13,7 +17,7 @@ from typing import Any
 
 from wordvec.errors import UserError
 from wordvec.jobs.runtime import forks
-from wordvec.jobs.runtime.private import ON_LOOPBACK, PrivateRay, local_resources
+from wordvec.jobs.runtime.private import ON_LOOPBACK, PrivateRay
 
 _QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -34,14 +38,33 @@ class _State:
 
 
 _state = _State()
+_without_ray = ContextVar("without_ray", default=False)
+
+
+@contextmanager
+def without_ray() -> Iterator[None]:
+    """Within it, jobs do their work in the calling thread."""
+    token = _without_ray.set(True)
+    try:
+        yield
+    finally:
+        _without_ray.reset(token)
+
+
+def is_without_ray() -> bool:
+    return _without_ray.get()
+
+
+def has_joined() -> bool:
+    """Whether this process is connected to any Ray."""
+    return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
 
 
 def is_private() -> bool:
-    """Whether the work runs, or will run, on a Ray of this process's own."""
-    if _state.private:
+    """Whether the work stays on this machine: on a Ray of this process's own, or on none."""
+    if _state.private or is_without_ray():
         return True
-    joined = "ray" in sys.modules and sys.modules["ray"].is_initialized()
-    return not joined and os.environ.get("RAY_ADDRESS", "local") in {"", "local"}
+    return not has_joined() and os.environ.get("RAY_ADDRESS", "local") in {"", "local"}
 
 
 def log_to(path: Path) -> None:
@@ -70,10 +93,18 @@ def _set_environment() -> None:
         os.environ.update(ON_LOOPBACK)
 
 
-def own_resources() -> dict[str, int]:
-    """What a private Ray has, or will have."""
-    _set_environment()
-    return local_resources()
+def environment_to_join() -> dict[str, str]:
+    """With which another process works on the Ray that this one has joined, as this one would."""
+    import ray
+
+    if ray.util.client.ray.is_connected():
+        raise UserError("jobs do not run through Ray Client (ray://); use `wordvec submit`.")
+    context = ray.get_runtime_context()
+    environment = {"RAY_ADDRESS": context.gcs_address}
+    if context.runtime_env:
+        job = {"runtime_env": dict(context.runtime_env)}
+        environment["RAY_JOB_CONFIG_JSON_ENV_VAR"] = json.dumps(job)
+    return environment
 
 
 def connect() -> Any:

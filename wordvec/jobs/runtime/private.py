@@ -33,15 +33,14 @@ _OBJECT_STORE_BYTES = 256 << 20  # tasks exchange files, not objects
 
 @cache
 def local_resources() -> dict[str, int]:
-    from ray._private.utils import get_num_cpus
+    from joblib import cpu_count  # it heeds the affinity and a container's quota
 
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     gpus = 0
     if any(map(os.path.exists, ("/dev/nvidiactl", "/dev/dxg"))):
         import torch
 
         gpus = torch.cuda.device_count()
-    return {"CPU": max(1, min(int(get_num_cpus()), allowed or 1)), "GPU": gpus}
+    return {"CPU": cpu_count(), "GPU": gpus}
 
 
 @contextmanager

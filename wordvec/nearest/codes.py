@@ -57,7 +57,7 @@ class Codes(NamedTuple):
         ceilings = np.asarray(products)[0] * self.steps
         ceilings *= query.steps[0]
         ceilings += self.last * query.last[0]
-        # By Cauchy-Schwarz, as both vectors have unit length.
+        # By Cauchy-Schwarz, as neither vector is longer than 1.
         query_error = query.errors[0] + np.float32(_ROUNDING)
         ceilings += self.errors * (1 + query_error) + query_error
         return ceilings
