@@ -21,7 +21,7 @@ from wordvec.cbow.settings import CbowSettings
 from wordvec.corpus.memory import EXACT_TOKENS, corpus_of, write_shards
 from wordvec.corpus.vocabulary import count_vocabulary
 
-WORDS, QUERIES = 1_000_000, 50
+WORDS, QUERIES = 1_000_000, 200
 IN_A_NEW_PROCESS = """
 import json, sys, time
 lists = json.load(sys.stdin)

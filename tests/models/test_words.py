@@ -54,6 +54,7 @@ def test_a_rare_word_must_be_nearer_and_codes_change_no_answer(monkeypatch):
     rng = np.random.default_rng(0)
     vectors, counts = rng.normal(size=(3000, 20)).astype(np.float32), rng.integers(1, 100, 3000)
     monkeypatch.setattr(neighbours, "_MANY_NUMBERS", 0)
+    monkeypatch.setattr(neighbours, "_QUERIES_BEFORE_CODES", 3)
     monkeypatch.setattr(neighbours, "_BLOCK_ROWS", 1000)
     neighbourhood = neighbours.Neighbourhood(vectors, counts, rare_count=30)
     for row, direction in enumerate(unit_length(vectors[:10])):

@@ -14,6 +14,7 @@ from wordvec.cbow.vectors import unit_length
 from wordvec.collection.segment import Segment
 from wordvec.corpus.windows import Windows, offsets_of
 from wordvec.nearest.codes import Codes
+from wordvec.nearest.contest import best_first
 from wordvec.search.fusion import SMOOTHED_ROWS, smoothed
 from wordvec.search.postings import Postings
 from wordvec.search.ranking import Ranker
@@ -80,3 +81,10 @@ def test_the_hybrid_equals_scoring_every_row(tuned, text, share):
     found = ranker.rank(query, 20, allowed=None if share == 1 else allowed)
     np.testing.assert_allclose(found.scores, -np.sort(-scores)[:20], atol=1e-4)
     np.testing.assert_allclose(found.scores, scores[found.rows], atol=1e-4)
+
+
+@given(st.integers(0, 1 << 30), st.integers(1, 12), st.sampled_from([5, 50_000]), st.booleans())
+def test_best_first_is_the_start_of_a_stable_sort(seed, top, size, is_sorted):
+    scores = np.random.default_rng(seed).integers(size, size=size).astype(np.float32)
+    scores = np.sort(scores) if is_sorted else scores
+    assert best_first(scores, top).tolist() == np.argsort(-scores, kind="stable")[:top].tolist()

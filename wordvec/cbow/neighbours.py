@@ -10,6 +10,7 @@ and then listed by their cosines.
 
 from collections.abc import Collection
 from functools import cached_property
+from importlib.util import find_spec
 
 import numpy as np
 
@@ -17,9 +18,11 @@ from wordvec.nearest.codes import Codes
 from wordvec.nearest.contest import Contest, Ranked, best_first
 from wordvec.nearest.scanning import scan
 
-_BLOCK_ROWS = 1 << 15
+_HAS_NUMBA = find_spec("numba") is not None  # the light install has none
+_ROUNDING = np.float32(1e-5)
+_BLOCK_ROWS = 50_000
 _MANY_NUMBERS = 1 << 23
-_QUERIES_BEFORE_CODES = 3  # making them takes as long as twenty queries
+_QUERIES_BEFORE_CODES = 20  # making them takes as long as that many
 
 
 class Neighbourhood:
@@ -35,11 +38,16 @@ class Neighbourhood:
         def cosines(rows: np.ndarray) -> np.ndarray:
             return np.einsum("ij,j->i", self._vectors[rows], direction) / self._lengths[rows]
 
-        if self._vectors.size < _MANY_NUMBERS or self._queries <= _QUERIES_BEFORE_CODES:
+        is_worth_codes = (
+            self._vectors.size >= _MANY_NUMBERS and self._queries > _QUERIES_BEFORE_CODES
+        )
+        if not (is_worth_codes and _HAS_NUMBA):
             rows = best_first(self._vectors @ direction / self._lengths * self._trust, count)
         else:
-            coded = Codes.of(direction[None])
-            blocks = scan(lambda codes: codes.ceilings(coded), self._codes, self._vectors.size)
+            from wordvec.cbow.neighbours_kernel import ceilings
+
+            query = _padded(direction[None])[0]
+            blocks = scan(lambda block: ceilings(*block, query), self._blocks, self._vectors.size)
             contest = Contest(
                 None, np.concatenate(blocks), lambda at: cosines(at) * self._trust[at]
             )
@@ -50,14 +58,18 @@ class Neighbourhood:
         return Ranked(rows[order], found[order])
 
     @cached_property
-    def _codes(self) -> list[Codes]:
-        """Only for their ceilings, so without the fine part."""
+    def _blocks(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """What the kernel reads, for the unit vectors times their trust."""
 
-        def codes_from(first: int) -> Codes:
+        def block_from(first: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             rows = slice(first, first + _BLOCK_ROWS)
-            codes = Codes.of(
-                self._vectors[rows] * (self._trust[rows] / self._lengths[rows])[:, None]
-            )
-            return codes._replace(fine=np.zeros(0, np.int16))
+            factors = self._trust[rows] / self._lengths[rows]
+            codes = Codes.of(_padded(self._vectors[rows] * factors[:, None]))
+            return np.ascontiguousarray(codes.coarse.T), codes.steps, codes.errors + _ROUNDING
 
-        return scan(codes_from, range(0, len(self._vectors), _BLOCK_ROWS), self._vectors.size)
+        return scan(block_from, range(0, len(self._vectors), _BLOCK_ROWS), self._vectors.size)
+
+
+def _padded(vectors: np.ndarray) -> np.ndarray:
+    """With one to four zeros, up to a multiple of four: `Codes` keeps the last one apart."""
+    return np.pad(vectors, ((0, 0), (0, 4 - vectors.shape[1] % 4)))

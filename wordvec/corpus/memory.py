@@ -2,7 +2,9 @@
 
 import reprlib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ import pyarrow as pa
 from wordvec.corpus.ahead import ahead
 from wordvec.corpus.corpus import Corpus, CorpusManifest
 from wordvec.corpus.shard import Shard, write_shard, write_token_shard
+from wordvec.corpus.windows import offsets_of
 from wordvec.errors import UserError
 from wordvec.storage.files import key_of
 from wordvec.storage.token_rules import LATEST_TOKENS, TokenRules
@@ -19,7 +22,7 @@ from wordvec.storage.token_rules import LATEST_TOKENS, TokenRules
 EXACT_TOKENS = TokenRules(kind="whitespace", exact=True, version=LATEST_TOKENS)
 """For lists of tokens."""
 
-_SHARD_CHARACTERS, _SHARD_TOKENS = 1 << 23, 1 << 21
+_SHARD_CHARACTERS, _SHARD_TOKENS = 1 << 23, 1 << 22
 
 
 def is_missing(document: object) -> bool:
@@ -39,7 +42,24 @@ def write_shards(
         batches = _batches(map(_text, documents), _SHARD_CHARACTERS)
         return [write_shard(folder, batch, rules) for batch in batches]
     write = partial(write_token_shard, folder, rules=rules)
-    return list(ahead(write, _token_arrays(documents)))
+    arrays = _slices(documents) if is_list_of_lists(documents) else _token_arrays(documents)
+    return list(ahead(write, arrays))
+
+
+def is_list_of_lists(data: object) -> bool:
+    return type(data) is list and set(map(type, data)) == {list}
+
+
+def _slices(lists: Any) -> Iterator[pa.Array]:
+    """As `_token_arrays`, for the commonest form: Arrow reads it with no loop in Python."""
+    ends, first = offsets_of(np.fromiter(map(len, lists), np.int64, len(lists))), 0
+    while first < len(lists):
+        stop = int(ends.searchsorted(ends[first] + _SHARD_TOKENS))
+        some, first = lists[first:stop], stop
+        with _naming_bad_tokens(chain.from_iterable(some)):
+            array = pa.array(some, pa.large_list(pa.large_string()))
+            _refuse_nulls(array.values)
+        yield array
 
 
 def _token_arrays(documents: Iterable[Any]) -> Iterator[pa.Array]:
@@ -110,13 +130,25 @@ def _check_is_tokens(document: Any) -> None:
 
 
 def _as_arrow(tokens: list[Any]) -> pa.Array:
-    try:
+    with _naming_bad_tokens(tokens):
         array = pa.array(tokens, pa.large_string())
-        if not array.null_count:
-            return array
+        _refuse_nulls(array)
+    return array
+
+
+def _refuse_nulls(tokens: pa.Array) -> None:
+    if tokens.null_count:
+        raise pa.ArrowInvalid("a token is missing")
+
+
+@contextmanager
+def _naming_bad_tokens(tokens: Iterable[Any]) -> Iterator[None]:
+    try:
+        yield
     except UnicodeError as error:
         raise UserError(f"a token is not valid Unicode: {error}") from None
     except pa.ArrowException:
-        pass
-    wrong = next(token for token in tokens if not isinstance(token, str))
-    raise TypeError(f"tokens must be strings, not {reprlib.repr(wrong)}; convert them with str()")
+        wrong = next(token for token in tokens if not isinstance(token, str))
+        raise TypeError(
+            f"tokens must be strings, not {reprlib.repr(wrong)}; convert them with str()"
+        ) from None

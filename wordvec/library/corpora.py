@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wordvec.corpus.corpus import Corpus, CorpusManifest
-from wordvec.corpus.memory import EXACT_TOKENS, corpus_of, write_shards
+from wordvec.corpus.memory import EXACT_TOKENS, corpus_of, is_list_of_lists, write_shards
 from wordvec.errors import UserError
 from wordvec.jobs.dataset import holds_texts, is_dataset, prepare_dataset
 from wordvec.jobs.prepare import prepare_with
@@ -52,8 +52,11 @@ def source_of(
         return prepare_dataset(data, column, folder, rules_for(are_texts), are_texts=are_texts)
 
     def from_memory(folder: Path) -> Corpus:
-        first, documents = peek(documents_of(data, reading.text_column))
-        are_texts = isinstance(first, str)
+        documents: Any = data
+        are_texts = False
+        if not is_list_of_lists(data):
+            first, documents = peek(documents_of(data, reading.text_column))
+            are_texts = isinstance(first, str)
         rules = rules_for(are_texts)
         return corpus_of(folder, write_shards(folder, documents, rules, are_texts=are_texts), rules)
 

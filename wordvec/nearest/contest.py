@@ -12,6 +12,8 @@ import numpy as np
 NO_MATCH = -np.inf
 """The score of a row that is no hit."""
 
+_RUN = 1024
+
 
 class Ranked(NamedTuple):
     """The best first."""
@@ -43,6 +45,9 @@ class Contest(NamedTuple):
 
 def best_first(scores: np.ndarray, top: int) -> np.ndarray:
     """The indices of the highest scores. Of equal ones, the earlier comes first."""
-    floor = np.partition(scores, -top)[-top] if len(scores) > top else NO_MATCH
+    leaders = scores
+    if len(scores) > 4 * top * _RUN:  # the best of each run give a floor in a fraction of the time
+        leaders = scores[: len(scores) // _RUN * _RUN].reshape(-1, _RUN).max(1)
+    floor = np.partition(leaders, -top)[-top] if len(leaders) > top else NO_MATCH
     best = np.flatnonzero(scores >= floor if floor > NO_MATCH else scores > NO_MATCH)
     return best[np.argsort(-scores[best], kind="stable")[:top]]

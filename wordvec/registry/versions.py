@@ -28,7 +28,6 @@ _TO_ENCODE = (
     "pydantic",
     "safetensors",
     "scipy",
-    "simsimd",
     "xxhash",
 )
 _TO_CUT_TEXT = ("opencc", "pystemmer", "rjieba")
