@@ -119,6 +119,7 @@ def test_elmo_trains_on_lists_and_embeds_with_a_changed_mix(tmp_path):
     [
         ("a ship in the harbour", {}, TypeError, "give texts in a list"),
         ("missing.txt", {}, wordvec.UserError, "no such file"),
+        (["a/b.txt", "a/*.jsonl.gz"], {}, wordvec.UserError, "no such file"),
         (TOPICS["sea"], {}, wordvec.UserError, "a list of lists of tokens"),
         (iter([]), {}, wordvec.UserError, "used up"),
         ([["a", "b"], "c d"], {}, TypeError, "all be texts"),

@@ -1,6 +1,7 @@
 """Telling apart the kinds of data that the functions take."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, filterfalse, islice
 from pathlib import Path
@@ -14,6 +15,10 @@ from wordvec.errors import UserError, suggestion
 from wordvec.storage.tables import write_table
 
 _ROWS_AT_ONCE = 20_000
+_LIKE_A_PATH = re.compile(
+    r"s3://.*|\S+\.(txt|md|jsonl?|[ct]sv|parquet|html?|pdf|docx)(\.(gz|bz2|xz|zst))?"
+)
+"""A missing file or a glob must not be trained on as if it were a text."""
 
 
 def paths_in(data: object) -> list[str] | None:
@@ -35,7 +40,7 @@ def _is_path(value: object) -> bool:
 
 def _names_a_file(value: object) -> bool:
     if isinstance(value, str):
-        return value.startswith("s3://") or os.path.exists(os.path.expanduser(value))
+        return bool(_LIKE_A_PATH.fullmatch(value)) or os.path.exists(os.path.expanduser(value))
     return _is_path(value)
 
 

@@ -1,10 +1,11 @@
 """Adding up rows for each of several texts.
 
-SciPy's sparse products do that several times as fast as a loop over the texts. The loop adds in the
-same order. It serves the light install, which has no room for SciPy.
+SciPy's sparse products do that several times as fast as a loop over the texts. The loop serves
+the light install, which has no room for SciPy.
 """
 
 from importlib.util import find_spec
+from itertools import pairwise
 
 import numpy as np
 
@@ -33,14 +34,15 @@ def window_sums(windows: Windows, rows: np.ndarray) -> np.ndarray:
 
 def saturated_sums(runs: Windows, rows: np.ndarray, lead: float, saturation: float) -> np.ndarray:
     """For each run, the sum of its distinct terms' rows, each times its saturated count."""
-    if HAS_SCIPY and len(runs) > 1:  # for one query, SciPy's overhead would double the time
+    if HAS_SCIPY and (len(runs) > 1 or lead):  # for one query, its overhead would double the time
         matrix = count_terms(runs, len(rows), lead)
         matrix.data = saturated(matrix.data, saturation)
         return np.asarray(matrix @ rows)
     sums = np.zeros((len(runs), rows.shape[1]), np.float32)
-    for number, terms in enumerate(np.split(runs.tokens, runs.bounds[1:])[:-1]):
-        distinct, which = np.unique(terms, return_inverse=True)
-        counts = np.zeros(len(distinct), np.float32)
-        np.add.at(counts, which, lead_counts(np.arange(len(terms)), lead))
+    for number, (first, stop) in enumerate(pairwise(runs.bounds.tolist())):
+        weights = lead_counts(np.arange(stop - first), lead) if lead else None
+        counts = np.bincount(runs.tokens[first:stop], weights).astype(np.float32)
+        (distinct,) = counts.nonzero()
+        counts = counts[distinct]
         sums[number] = (saturated(counts, saturation)[:, None] * rows[distinct]).sum(0)
     return sums
