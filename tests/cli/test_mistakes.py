@@ -5,7 +5,7 @@ import pytest
 
 from tests.support import ROOT
 from wordvec.cli.main import COMMANDS
-from wordvec.jobs import runtime
+from wordvec.jobs.runtime.private import local_resources
 
 WORKFLOW = ROOT / "workflows" / "cpu.yaml"
 
@@ -74,7 +74,7 @@ assert not {{"numpy", "pyarrow", "ray", "torch", "mlflow"}} & set(sys.modules)
 
 
 def test_cuda_never_falls_back(cli, corpus, tmp_path):
-    if runtime.own_resources()["GPU"]:
+    if local_resources()["GPU"]:
         pytest.skip("this machine has a GPU")
     printed = cli("train", "elmo", corpus.folder, "--out", tmp_path / "out", "--device", "cuda")
     assert (printed.code, "--device cuda needs a GPU" in printed.err) == (2, True)

@@ -52,7 +52,10 @@ def test_collections_hold_their_rows_and_rank_them_as_then(expected, cli):
     for name in ("runs/vectors", "hashed"):
         assert wordvec.read_vectors(name).to_table().to_pylist() == expected["rows"][name]
     hits = cli("search", "runs/vectors", "a ship", "--hybrid", "--json").json["results"]
-    assert hits == [hit | {"score": pytest.approx(hit["score"], 1e-4)} for hit in expected["hits"]]
+    best_rows = {}  # that release listed every row of a document
+    for hit in expected["hits"]:
+        best_rows.setdefault(hit["id"], hit | {"score": pytest.approx(hit["score"], 1e-4)})
+    assert hits[: len(best_rows)] == list(best_rows.values())
 
 
 def test_mlflow_loads_a_registered_model_beside_this_release(expected, monkeypatch):

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _BATCH_ROWS = 1000
 
 
-class Changes(NamedTuple):
+class _Fields(NamedTuple):
     cursor: str
     """Store it once the changes are applied, and pass it as `since` next time."""
     reload: bool
@@ -28,6 +28,11 @@ class Changes(NamedTuple):
     """`id`, and `part` for units below a document."""
     model: str
     """The MODEL that made these rows, whatever the collection holds by the time it is loaded."""
+
+
+class Changes(_Fields):
+    """It unpacks into the five fields."""
+
     rows: Callable[[], Iterator[dict[str, Any]]]
     """The upserts one by one, each with a `part` and with its search `terms` as numbers."""
 
@@ -52,9 +57,9 @@ def changes_of(collection: Collection, since: str | None) -> Changes:
             upserted_ids = latest.filter(pc.invert(deleted))["id"].combine_chunks()
         rows = rows.filter(pc.field("id").isin(upserted_ids) if missed else pc.scalar(False))
     model = str(collection.folder / manifest.model)
-    return Changes(
-        cursors[-1], reload, rows, deletes, model, partial(_rows, collection, upserted_ids)
-    )
+    changes = Changes(cursors[-1], reload, rows, deletes, model)
+    changes.rows = partial(_rows, collection, upserted_ids)
+    return changes
 
 
 def _rows(collection: Collection, ids: pa.Array | None) -> Iterator[dict[str, Any]]:

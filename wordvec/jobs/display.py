@@ -32,7 +32,8 @@ def describe(progress: Progress) -> str:
 
 
 def shows_bars() -> bool:
-    return sys.stderr.isatty() or "ipykernel" in sys.modules or SHOW_BARS in os.environ
+    in_a_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    return sys.stderr.isatty() or in_a_notebook or SHOW_BARS in os.environ
 
 
 @contextmanager

@@ -30,8 +30,8 @@ class Hit(NamedTuple):
         return text
 
     def as_json(self) -> dict[str, Any]:
-        found = {"id": self.id, "snippet": self.snippet, "marks": self.marks}
-        return found | self.columns | {"score": self.score}
+        passage = {"snippet": self.snippet, "marks": self.marks} if self.snippet else {}
+        return {"id": self.id} | passage | self.columns | {"score": self.score}
 
 
 class Hits(list[Hit]):
