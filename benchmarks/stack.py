@@ -100,7 +100,7 @@ def start_stack(work, hosts):
         line = shlex.join(service["command"])
         if name == "storage":  # its image has the program as its entry point, and a volume
             line = f"weed {line.replace('/data', '/tmp')}"
-        hosts[name].start(f"until {line}; do sleep 2; done >&2")
+        hosts[name].start(f"until {line}; do sleep 10; done >&2")
     token = {"RAY_AUTH_TOKEN": chosen["RAY_AUTH_TOKEN"], "RAY_AUTH_MODE": "token"}
     token["WORDVEC_TOKEN"] = chosen["WORDVEC_TOKEN"]
     hosts["client"] = Host("client", work, image_environment() | token)
