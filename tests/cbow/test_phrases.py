@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 import wordvec
 from tests.support import TOPICS, documents
-from wordvec.corpus.phrases import Phrases, word_hashes
+from wordvec.corpus.hashes import string_hashes
+from wordvec.corpus.phrases import Phrases
 from wordvec.corpus.windows import Windows, offsets_of
 
 LETTERS = list("abc")
@@ -29,7 +30,7 @@ def as_windows(runs):
 )
 def test_the_earliest_and_then_the_longest_phrase_wins(names, texts):
     runs = as_windows(names)
-    phrases = Phrases.of(names, runs.with_tokens(word_hashes(LETTERS)[runs.tokens]))
+    phrases = Phrases.of(names, runs.with_tokens(string_hashes(LETTERS)[runs.tokens]))
     types, joined = phrases.join(LETTERS, LETTERS, as_windows(texts))
     for text, ids in zip(texts, np.split(joined.tokens, joined.bounds[1:]), strict=False):
         expected = []

@@ -15,7 +15,8 @@ import pyarrow as pa
 from wordvec.cbow.settings import CbowSettings
 from wordvec.corpus.ahead import ahead
 from wordvec.corpus.corpus import Corpus
-from wordvec.corpus.phrases import Phrases, extended, word_hashes
+from wordvec.corpus.hashes import string_hashes
+from wordvec.corpus.phrases import Phrases, extended
 from wordvec.corpus.shard import Shard, read_group
 from wordvec.corpus.vocabulary import Vocabulary
 from wordvec.corpus.windows import Windows, find_rows, join
@@ -39,7 +40,7 @@ def learn_phrases(
     words = counted.top(min_count=1 if inherited else fewest, size=settings.max_vocab)
     pairs, counts = _count_pairs(corpus, words)
     first, second = np.divmod(pairs, max(1, len(words)))
-    total, hashes = float(counted.counts.sum()), word_hashes(words.words)
+    total, hashes = float(counted.counts.sum()), string_hashes(words.words)
     by_chance = words.counts[first] / total * words.counts[second]
     npmi = np.log(counts / by_chance) / np.log(total / counts)
     chosen = (counts >= fewest) & (npmi >= settings.phrase_threshold)
@@ -97,7 +98,7 @@ class PhraseJoiner:
 
     def __init__(self, phrases: Phrases, words: Vocabulary) -> None:
         self._phrases, self._ids = phrases, words.find(phrases.table["word"])
-        self._hashes = np.append(word_hashes(words.words), np.uint64(0))  # the last is for -1
+        self._hashes = np.append(string_hashes(words.words), np.uint64(0))  # the last is for -1
         self._may_start = phrases.may_start(self._hashes)
 
     def __call__(self, windows: Windows) -> Windows:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wordvec.corpus.phrases import Phrases, word_hashes
+from wordvec.corpus.hashes import string_hashes
+from wordvec.corpus.phrases import Phrases
 from wordvec.corpus.windows import Windows
 from wordvec.text.tokenizer import Tokenizer, fold
 
@@ -22,7 +23,7 @@ def phrases_of(words: Sequence[str], tokenizer: Tokenizer) -> Phrases:
         some = compound[first : first + _WORDS_AT_ONCE]
         tokens = tokenizer.tokenize([word.replace("_", " ") for word in some])
         folded = tokens.types if tokenizer.rules.exact else list(map(str.lower, tokens.types))
-        runs = Windows(word_hashes(folded)[tokens.ids], tokens.bounds)
+        runs = Windows(string_hashes(folded)[tokens.ids], tokens.bounds)
         chosen = np.flatnonzero((runs.lengths > 1) & (runs.lengths <= _MOST_TOKENS))
         is_word = np.array([fold(type_) is not None for type_ in tokens.types], bool)[tokens.ids]
         chosen = chosen[is_word[runs.bounds[chosen]] & is_word[runs.bounds[chosen + 1] - 1]]

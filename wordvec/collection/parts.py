@@ -104,8 +104,9 @@ class CarryTask:
 
     @property
     def _makes_a_sketch(self) -> bool:
-        has_one = self.is_link and self.sources[0].files.sketch is not None
-        return self.target.sketch is not None and not has_one
+        if self.target.sketch is None:
+            return False
+        return self.sources[0].files.sketch is None or not self.is_link
 
     def __call__(self) -> None:
         if self.is_link:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import xxhash
 
+from wordvec.corpus.hashes import string_hashes
 from wordvec.corpus.windows import Windows, find_rows, offsets_of, spread
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.storage.tables import read_table
@@ -21,11 +21,6 @@ PHRASES = "phrases"
 """Their role in a model."""
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-
-
-def word_hashes(words: Sequence[str]) -> np.ndarray:
-    encoded = (word.encode("utf-8", "surrogatepass") for word in words)
-    return np.fromiter(map(xxhash.xxh3_64_intdigest, encoded), np.uint64, len(words))
 
 
 def extended(keys: np.ndarray, hashes: np.ndarray) -> np.ndarray:
@@ -114,7 +109,7 @@ class Phrases:
         self, types: list[str], words: list[str], windows: Windows
     ) -> tuple[list[str], Windows]:
         """With each phrase as one token of a new type. `words` has each type's word."""
-        hashes = word_hashes(words)
+        hashes = string_hashes(words)
         found = self.find(windows, hashes, self.may_start(hashes)).without_overlaps()
         distinct, numbers = np.unique(found.phrases, return_inverse=True)
         tokens, stays = windows.tokens.copy(), np.ones(len(windows.tokens), bool)

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xxhash
 
+from wordvec.corpus.hashes import string_hashes
 from wordvec.corpus.windows import (
     WINDOW_TOKENS,
     Windows,
@@ -61,15 +62,11 @@ class Shard(Receipt):
         return [files.folder.parent / path for path in (self.windows_path, self.types_path)]
 
 
-def _hashes(texts: Sequence[str]) -> np.ndarray:
-    return np.fromiter(map(xxhash.xxh3_64_intdigest, map(str.encode, texts)), np.uint64, len(texts))
-
-
 def _is_held_out(windows: Windows, types: Sequence[str]) -> np.ndarray:
     """Decided by a window's own tokens, so it stays held out wherever its text moves."""
     if not len(windows):
         return np.zeros(0, bool)
-    hashes = np.add.reduceat(_hashes(types)[windows.tokens], windows.bounds[:-1])
+    hashes = np.add.reduceat(string_hashes(types)[windows.tokens], windows.bounds[:-1])
     return hashes % np.uint64(_HELD_OUT_ONE_IN) == 0
 
 
@@ -100,7 +97,7 @@ def write_shard(folder: Path, texts: Sequence[str], rules: TokenRules) -> Shard:
     """Tokenize documents, cut them into windows and store them."""
     tokens = Tokenizer(rules).tokenize(texts)
     documents = Windows(tokens.ids, tokens.bounds, sentence_ends(tokens, texts))
-    return _write_documents(folder, tokens.types, documents, _hashes(texts), rules)
+    return _write_documents(folder, tokens.types, documents, string_hashes(texts), rules)
 
 
 def write_token_shard(folder: Path, lists: pa.Array, rules: TokenRules) -> Shard:
@@ -111,7 +108,7 @@ def write_token_shard(folder: Path, lists: pa.Array, rules: TokenRules) -> Shard
     ends = np.zeros(len(ids), bool)
     ends[bounds[bounds > 0] - 1] = True
     sums = np.zeros(len(ids) + 1, np.uint64)
-    np.cumsum(_hashes(types)[ids], out=sums[1:])
+    np.cumsum(string_hashes(types)[ids], out=sums[1:])
     return _write_documents(folder, types, Windows(ids, bounds, ends), np.diff(sums[bounds]), rules)
 
 

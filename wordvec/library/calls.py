@@ -39,9 +39,13 @@ def has_cluster() -> bool:
     return runtime.has_joined() or not runtime.is_private()
 
 
+def asks_for_ray(settings: Placement) -> bool:
+    return (settings.workers or 1) > 1 or has_cluster()
+
+
 def wants_ray(inputs: Inputs, settings: Placement) -> bool:
     is_large = len(inputs.files) > _FEW_FILES or sum(f.size for f in inputs.files) > _FEW_BYTES
-    return is_large or (settings.workers or 1) > 1 or has_cluster()
+    return is_large or asks_for_ray(settings)
 
 
 def as_threads(settings: P) -> P:

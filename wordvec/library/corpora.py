@@ -10,7 +10,7 @@ from wordvec.corpus.memory import EXACT_TOKENS, corpus_of, is_list_of_lists, wri
 from wordvec.errors import UserError
 from wordvec.jobs.dataset import holds_texts, is_dataset, prepare_dataset
 from wordvec.jobs.prepare import prepare_with
-from wordvec.library.calls import has_cluster, wants_ray
+from wordvec.library.calls import asks_for_ray, wants_ray
 from wordvec.library.data import documents_of, paths_in, peek
 from wordvec.library.keywords import Keywords
 from wordvec.reading.inputs import Inputs
@@ -67,8 +67,7 @@ def source_of(
             raise UserError(f"the setting '{name}' is for files, and the data is in memory.")
         return Source(False, lambda folder: partial(_made, from_memory(folder)))
     if len(paths) == 1 and format_of(locate(paths[0])) == CorpusManifest.format():
-        on_ray = (settings.workers or 1) > 1 or has_cluster()
-        return Source(on_ray, lambda _: partial(Corpus.open, paths[0]))
+        return Source(asks_for_ray(settings), lambda _: partial(Corpus.open, paths[0]))
     inputs, rules = Inputs.find(paths, reading), rules_for(are_texts=True)
     return Source(
         wants_ray(inputs, settings), lambda folder: partial(_prepared, inputs, folder, rules)

@@ -1,12 +1,12 @@
 """Where terms occur, from the inverted indexes of all segments."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from wordvec.collection.inverted import Inverted
-from wordvec.corpus.windows import offsets_of
+from wordvec.corpus.windows import find_rows, offsets_of
 from wordvec.search.rows import Rows
+
+_Lists = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""Of one segment: each term's bounds, and the numbers and values of its entries."""
 
 
 class Postings:
@@ -44,12 +44,8 @@ class FoundTerms:
 
     def rows(self, term: int) -> tuple[np.ndarray, np.ndarray]:
         """The rows that hold a term, in order, and its count in each."""
-        rows, counts = [np.zeros(0, np.int64)], [np.zeros(0, np.float32)]
-        for segment, index, entry in self._entries(term):
-            span = slice(index.row_bounds[entry], index.row_bounds[entry + 1])
-            rows.append(index.rows[span] + self._postings.first_rows[segment])
-            counts.append(index.counts[span])
-        return np.concatenate(rows), np.concatenate(counts)
+        lists = [(i.row_bounds, i.rows, i.counts) for i in self._postings.indexes]
+        return self._joined(term, lists, self._postings.first_rows)
 
     def phrases(self, first: int, second: int) -> tuple[np.ndarray, np.ndarray]:
         """Where one term is followed by the other: the rows, in order, and the positions there."""
@@ -58,23 +54,26 @@ class FoundTerms:
         return self._postings.row_places.searchsorted(before[found], "right") - 1, positions[found]
 
     def _places(self, term: int) -> tuple[np.ndarray, np.ndarray]:
-        places, positions = [np.zeros(0, np.int64)], [np.zeros(0, np.uint8)]
-        for segment, index, entry in self._entries(term):
-            span = slice(index.place_bounds[entry], index.place_bounds[entry + 1])
-            places.append(index.places[span] + self._postings.first_places[segment])
-            positions.append(index.positions[span])
-        return np.concatenate(places), np.concatenate(positions)
+        lists = [(i.place_bounds, i.places, i.positions) for i in self._postings.indexes]
+        return self._joined(term, lists, self._postings.first_places)
 
-    def _entries(self, term: int) -> Iterator[tuple[int, Inverted, int]]:
-        """Each segment that has the term: its number, its index, and the term's number there."""
-        for segment, (low, high) in enumerate(self._spans):
-            if low[term] < high[term]:
-                yield segment, self._postings.indexes[segment], int(low[term])
+    def _joined(
+        self, term: int, lists: list[_Lists], firsts: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A term's entries in all segments. Each segment's numbers start from its first."""
+        numbers, values = [], []
+        for (low, high), (bounds, own_numbers, own_values), first in zip(
+            self._spans, lists, firsts[:-1], strict=True
+        ):
+            span = slice(bounds[low[term]], bounds[high[term]])  # empty if it lacks the term
+            numbers.append(own_numbers[span] + first)
+            values.append(own_values[span])
+        return np.concatenate(numbers), np.concatenate(values)
 
 
 def _matches(values: np.ndarray, others: np.ndarray) -> np.ndarray:
     """The indices of the values that are among the others. Both are sorted and distinct."""
     if len(others) < len(values):  # the shorter is looked up in the longer
-        found = values.searchsorted(others)
-        return found[values.take(found, mode="clip") == others]
-    return np.flatnonzero(others.take(others.searchsorted(values), mode="clip") == values)
+        found = find_rows(values, others)
+        return found[found >= 0]
+    return np.flatnonzero(find_rows(others, values) >= 0)

@@ -45,7 +45,11 @@ class QueryReader:
             text = _replaced(typed, units.tokens, mended)
             encoded = _replaced(typed, units.tokens, unmatched | mended)
             units = embedder.units_of([text])
-        terms, vector = embedder.terms_of(units), embedder.encode([encoded])[0]
+        terms = embedder.terms_of(units)
+        if encoded == text:  # it is tokenized already
+            vector = embedder.embed(units, terms, "query")[0]
+        else:
+            vector = embedder.encode([encoded])[0]
         keys = terms.keys[terms.runs.tokens]
         if self._kind == "stems":
             is_understood = embedder.knows(units.tokens.types).any()

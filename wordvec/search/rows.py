@@ -13,6 +13,7 @@ from wordvec.corpus.windows import offsets_of
 from wordvec.models.embedder import Embedder
 from wordvec.models.units import batches
 from wordvec.nearest.codes import Codes, Spread
+from wordvec.nearest.contest import best_first
 from wordvec.nearest.scanning import scan
 
 T = TypeVar("T")
@@ -105,7 +106,7 @@ class Rows:
             [first + rows for first, (rows, _) in zip(self.bounds, found, strict=False)]
         )
         estimates = np.concatenate([estimates for _, estimates in found])
-        return rows[np.argpartition(-estimates, min(count, len(rows)) - 1)[:count]]
+        return rows[best_first(estimates, count)]
 
     def _each(self, work: Callable[[int], T]) -> list[T]:
         """For each segment's number."""

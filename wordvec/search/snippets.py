@@ -48,10 +48,12 @@ class Snippets:
         terms, stop_terms = set(), set(stored_half(stop_keys()).tolist())
         for word in tokenizer.tokenize([query]).types:
             own = stored_half(self._keys.of([word])[0]).tolist()
-            if own and own[0] not in stop_terms and any(map(is_han, word)):
+            if not own or own[0] in stop_terms:
+                continue
+            if any(map(is_han, word)):
                 self._chinese[_plain(word)] = own[0]
                 terms.add(own[0])
-            elif own and own[0] not in stop_terms:
+            else:
                 terms.update(set(own) - stop_terms)
         self._terms = np.array(sorted(terms), np.uint32)
         weights = rarity(postings.find(self._terms).row_counts, len(postings.lengths))
