@@ -52,7 +52,7 @@ class CbowRecipe(Recipe[CbowSettings]):
 
     def prepare(self, workspace: Workspace) -> None:
         settings = self.settings
-        known = Vocabulary.of_model(self.parent) if self.parent else None
+        known = self.inherited_words()
         counted = count_vocabulary(self.corpus, "word")
         if settings.phrases:
             inherited = Phrases.of_model(self.parent) if self.parent else None

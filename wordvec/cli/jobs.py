@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING
 from wordvec.cbow.settings import CbowSettings
 from wordvec.cli.flags import Parser, add_flags, settings_of
 from wordvec.cli.results import MODEL_HELP, Action, Result
-from wordvec.collection.settings import EmbedSettings
+from wordvec.collection.settings import EmbedSettings, PrepareSettings
 from wordvec.elmo.settings import ElmoSettings
 from wordvec.errors import UserError
 from wordvec.reading.settings import ReadSettings
 from wordvec.settings import checked_name
 from wordvec.storage.paths import locate
-from wordvec.text.settings import TokenizerSettings
 from wordvec.tuning.settings import TuneSettings
 
 if TYPE_CHECKING:
@@ -53,15 +52,15 @@ def made(args: Namespace, model: "ModelFolder", summary: "Summary") -> Result:
 def prepare_command(parser: Parser) -> Action:
     _add_inputs(parser)
     add_out(parser, "CORPUS")
-    add_flags(parser, TokenizerSettings, ReadSettings)
+    add_flags(parser, PrepareSettings, ReadSettings)
 
     def action(args: Namespace) -> Result:
         from wordvec.jobs.prepare import prepare
         from wordvec.reading.inputs import Inputs
 
-        reading, tokenizing = settings_of(args, ReadSettings), settings_of(args, TokenizerSettings)
+        reading, settings = settings_of(args, ReadSettings), settings_of(args, PrepareSettings)
         inputs = Inputs.find(args.inputs, reading, args.out)
-        return Result(prepare(inputs, args.out, tokenizing)[1].as_json())
+        return Result(prepare(inputs, args.out, settings)[1].as_json())
 
     return action
 

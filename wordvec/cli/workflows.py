@@ -14,6 +14,8 @@ from wordvec.storage.paths import local_path
 if TYPE_CHECKING:
     from wordvec.workflow.settings import Workflow
 
+_EXIT_ATTENTION = 3
+
 
 def _add_workflow(parser: Parser) -> None:
     text = "A file, or the name of a ready workflow, such as site."
@@ -28,15 +30,17 @@ def _workflow(args: Namespace) -> "Workflow":
     return read_workflow(find_workflow(args.workflow), args.overrides)
 
 
-def _run(workflow: "Workflow") -> Result:
+def _run(workflow: "Workflow", *, purging: bool = False) -> Result:
     from wordvec.workflow.run import run_workflow
 
-    outcome, lines = run_workflow(workflow), []
-    for query, hits in outcome.answers.searches.items():
+    finished, lines = run_workflow(workflow, purging=purging), []
+    for query, hits in finished.answers.searches.items():
         lines += ["", f"search: {query}", *hit_lines(hits)]
-    for word, neighbours in outcome.answers.neighbours.items():
+    for word, neighbours in finished.answers.neighbours.items():
         lines += ["", f"similar: {word}", *neighbour_lines(neighbours)]
-    return Result(outcome.summary, lines)
+    must_be_clear = purging or (workflow.nightly and workflow.nightly.fail_on_attention)
+    fails = must_be_clear and finished.summary["attention"]
+    return Result(finished.summary, lines, _EXIT_ATTENTION if fails else 0)
 
 
 def _program(name: str) -> str:
@@ -69,6 +73,11 @@ def demo_command(parser: Parser) -> Action:
 def run_command(parser: Parser) -> Action:
     _add_workflow(parser)
     return lambda args: _run(_workflow(args))
+
+
+def purge_command(parser: Parser) -> Action:
+    _add_workflow(parser)
+    return lambda args: _run(_workflow(args), purging=True)
 
 
 def submit_command(parser: Parser) -> Action:

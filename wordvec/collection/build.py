@@ -5,7 +5,8 @@
 3. The rows that stay and the new ones are carried into the next generation's parts.
 
 A run that fails leaves its finished scans in a work folder. The next run repeats no piece that is
-as it was, and takes from the others the vectors of every document that is as it was.
+as it was, and takes from the others the vectors of every document that is as it was. The
+generation that is kept for a rollback lends its vectors in the same way.
 """
 
 from collections import Counter
@@ -29,6 +30,7 @@ from wordvec.collection.reconcile import (
     Side,
     list_every_row,
     reconcile,
+    write_as_scan,
     write_index,
 )
 from wordvec.collection.row_states import SCAN, RowRules, State
@@ -74,7 +76,15 @@ class Built(NamedTuple):
     """The kept columns whose type has changed, each with its new type."""
 
 
-_Scans = dict[TaskFiles, ScanReceipt]
+class _Scan(NamedTuple):
+    """A table of documents, and the parts with the rows of those that it says were embedded."""
+
+    table: Path
+    parts: list[tuple[Part, PartFiles]]
+
+    @classmethod
+    def of(cls, files: TaskFiles, receipt: ScanReceipt) -> "_Scan":
+        return cls(files.path("scan"), receipt.stored_parts(files))
 
 
 @dataclass(frozen=True)
@@ -86,6 +96,8 @@ class Build:
     model_source: str
     inputs: Inputs
     settings: EmbedSettings
+    keeps_fallback: bool = True
+    """Whether the rows of the model before this one stay, for a rollback."""
 
     @cached_property
     def space(self) -> Space:
@@ -101,15 +113,15 @@ class Build:
         return Collection(self.output.folder, manifest)
 
     def run(self, run: Runner, device: Device) -> Built:
-        scans, rejects, earlier = self._scan(run, device)
+        scans, rejects, lenders = self._scan(run, device)
 
         old = Side.of([self._previous.index_path] if self._previous else [], INDEX)
-        new = Side.of([files.path("scan") for files in scans | earlier], SCAN)
+        new = Side.of([scan.table for scan in scans + lenders], SCAN)
         comparison = Comparison(
             self.space.row_key,
             versioned=self.settings.version_column is not None,
             same_space=self._base is not None,
-            input_rows=len(new.kept) - sum(count_rows(files.path("scan")) for files in earlier),
+            input_rows=len(new.kept) - sum(count_rows(scan.table) for scan in lenders),
         )
         found = reconcile(old, new, comparison, self._table("changes"))
         self._check(found, len(old.kept), rejects)
@@ -123,8 +135,10 @@ class Build:
             latest = {name: getattr(manifest, name) for name in names}
             manifest = self._base.manifest.model_copy(update=latest)
         else:
-            selections = self._selections(old, new, scans | earlier)
+            selections = self._selections(old, new, scans + lenders)
             manifest, retyped = self._next_generation(manifest, selections, run)
+        if not self.keeps_fallback:
+            manifest = manifest.model_copy(update={"fallback": None})
         self.output.commit(manifest)
         return Built(Collection(self.output.folder, manifest), retyped)
 
@@ -162,28 +176,37 @@ class Build:
     def _table(self, label: str) -> Path:
         return self.output.folder / f"{label}-{self._cursor}.parquet"
 
-    def _scan(self, run: Runner, device: Device) -> tuple[_Scans, JobRejects, _Scans]:
-        """The scans of the input, their rejects, and the scans of what failed runs had as input."""
+    def _scan(self, run: Runner, device: Device) -> tuple[list[_Scan], JobRejects, list[_Scan]]:
+        """The scans of the input, their rejects, and the scans that only lend vectors."""
         key = key_of(self.space, self._previous_cursor, self._base is not None)
         work = self.output.folder / f"work-{key}"
-        left = {files: files.receipt(ScanReceipt) for files in TaskFiles.all_in(work)}
-        earlier = {files: receipt for files, receipt in left.items() if receipt}
+        left = ((files, files.receipt(ScanReceipt)) for files in TaskFiles.all_in(work))
+        lenders = [_Scan.of(files, receipt) for files, receipt in left if receipt]
+        lenders += self._fallback_scans(work / f"fallback-{key}.parquet")
 
-        tasks = self._scan_tasks(work, self._write_known_digests(work, earlier), device)
+        tasks = self._scan_tasks(work, self._write_known_digests(work, lenders), device)
         receipts = finish_tasks(tasks, ScanReceipt, partial(run, embeds=True))
-        scans, rejects = {}, JobRejects()
+        scans, rejects = [], JobRejects()
         for task, receipt in zip(tasks, receipts, strict=True):
-            scans[task.files] = receipt
+            scans.append(_Scan.of(task.files, receipt))
             rejects.add(task.pieces[0], task.files, receipt)
-            earlier.pop(task.files, None)
-        return scans, rejects, earlier
+        own = {scan.table for scan in scans}
+        return scans, rejects, [scan for scan in lenders if scan.table not in own]
 
-    def _write_known_digests(self, work: Path, earlier: _Scans) -> Path:
+    def _fallback_scans(self, table: Path) -> list[_Scan]:
+        """One, if this run goes back to the model before."""
+        fallback = self._previous and self._previous.fallback
+        if not fallback or fallback.manifest.space != self.space or not fallback.is_whole():
+            return []
+        write_as_scan(table, fallback.index_path)
+        return [_Scan(table, _stored_parts(fallback))]
+
+    def _write_known_digests(self, work: Path, lenders: list[_Scan]) -> Path:
         digests = [np.array([2**64 - 1], np.uint64)]  # an empty file cannot be mapped
         if self._base:
             digests.append(read_table(self._base.index_path, ["digest"])["digest"].to_numpy())
-        for files in earlier:
-            scan = read_table(files.path("scan"), ["digest", "state"])
+        for lender in lenders:
+            scan = read_table(lender.table, ["digest", "state"])
             digests.append(scan["digest"].to_numpy()[scan["state"].to_numpy() == State.EMBEDDED])
         known = np.concatenate(digests)
         known.sort()
@@ -213,7 +236,7 @@ class Build:
         return [ScanTask(job, pieces) for pieces in plan_tasks(files, reading, piece_bytes)]
 
     def _check(self, found: Counter[str], old_documents: int, rejects: JobRejects) -> None:
-        deleted = found["documents_deleted"]
+        deleted = found["deleted"]
         if deleted > _MOST_DELETED * old_documents and not self.settings.allow_mass_delete:
             raise UserError(
                 f"this would delete {deleted:,} of the collection's "
@@ -244,13 +267,11 @@ class Build:
             keeps_hashes=bool(counts.hashed_ids) and (self._keeps_hashes or all_hashed),
         )
 
-    def _selections(self, old: Side, new: Side, scans: _Scans) -> list[Selection]:
+    def _selections(self, old: Side, new: Side, scans: list[_Scan]) -> list[Selection]:
         """Write the new index. Returns where its documents' rows are stored, in its order."""
         old_rows, new_rows = write_index(self._table("index"), old, new)
         old_parts = _stored_parts(self._base) if self._base else []
-        new_parts = [
-            part for files, receipt in scans.items() for part in receipt.stored_parts(files)
-        ]
+        new_parts = [part for scan in scans for part in scan.parts]
         return select_rows(old_parts, old_rows) + select_rows(new_parts, new_rows)
 
     def _next_generation(

@@ -4,17 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import pyarrow as pa
 from pydantic import Field
 
-from wordvec.errors import UserError
 from wordvec.models.settings import Unit
-from wordvec.storage.files import key_of, stored
+from wordvec.storage.files import stored
 from wordvec.storage.manifest import Manifest, Record
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.storage.names import Key, Name
 from wordvec.storage.paths import filesystem_of, in_filesystem, locate
-from wordvec.storage.tables import write_table
 
 if TYPE_CHECKING:
     import pyarrow.dataset as ds
@@ -61,6 +58,10 @@ class Counts(Record):
     rows: int
     upserts: int
     deletes: int
+    added: int = 0
+    changed: int = 0
+    deleted: int = 0
+    """Documents, against the generation before. Releases before 0.3 did not count these three."""
     hashed_ids: int | None = None
     """The documents whose id is a hash of their text. Releases before 0.3 did not count them."""
 
@@ -184,20 +185,7 @@ class Collection:
             checked = ds.ParquetFileFormat(page_checksum_verification=True)
             return ds.dataset(names, format=checked, filesystem=filesystem_of(self.folder))
 
-    def rolled_back(self) -> CollectionManifest:
-        """A generation with the previous model and its rows, for the caller to commit."""
-        current, earlier = self.manifest, self.manifest.fallback
-        if earlier is None:
-            raise UserError(f"{self.folder} has no previous model to go back to.")
-        cursor = key_of(current.history[-1].cursor, "rollback")
-        key = earlier.space.row_key
-        rows = Collection(self.folder, earlier).dataset().to_table(columns=key)
-        changes = rows.append_column("change", pa.repeat("upsert", len(rows)))
-        if current.space.row_key == key:
-            gone = self.dataset().to_table(columns=key).join(rows, key, join_type="left anti")
-            deletes = gone.append_column("change", pa.repeat("delete", len(gone)))
-            changes = pa.concat_tables([changes, deletes])
-        restored = earlier.model_copy(update={"changes": f"changes-{cursor}.parquet"})
-        write_table(self.folder / restored.changes, changes)
-        manifest = restored.succeeding(current, cursor, reload=True)
-        return manifest.model_copy(update={"fallback": None})
+    @property
+    def fallback(self) -> "Collection | None":
+        manifest = self.manifest.fallback
+        return Collection(self.folder, manifest) if manifest else None

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wordvec.collection.row_states import State
+from wordvec.collection.row_states import SCAN, State
 from wordvec.corpus.windows import spread
 from wordvec.errors import DamagedError, UserError
 from wordvec.storage.partitions import MOST_PARTITIONS, partitions
@@ -58,12 +58,12 @@ class Comparison:
     same_space: bool
     """Whether the old side's rows can be kept at all."""
     input_rows: int
-    """The first rows of the new side. The rest are failed runs' scans, which only lend vectors."""
+    """The first rows of the new side. The rest only lend their vectors."""
 
 
 def reconcile(old: Side, new: Side, comparison: Comparison, changes: Path) -> Counter[str]:
     """Fill in what each side keeps, write the upserts and deletes, and count."""
-    count = min(MOST_PARTITIONS, 1 + (len(old.kept) + len(new.kept)) // _PARTITION_ROWS)
+    count = _partition_count(old, new)
     counts, schema = Counter[str](), _changes_schema(comparison.row_key)
     with table_writer(changes, schema) as writer:
         for before, now in zip(old.partitions(count), new.partitions(count), strict=True):
@@ -72,6 +72,19 @@ def reconcile(old: Side, new: Side, comparison: Comparison, changes: Path) -> Co
             new.kept[now["number"].to_numpy()] = new_kept
             writer.write_table(listed.select(schema.names))
     return counts
+
+
+def mark_current(side: Side, *, versioned: bool) -> None:
+    """Let a side of scans keep the rows that are neither deleted nor superseded."""
+    for scan in side.partitions(_partition_count(side)):
+        codes = scan["id"].combine_chunks().dictionary_encode().indices.to_numpy()
+        winners, _ = _winners(scan, codes, versioned=versioned)
+        is_document = scan["state"].to_numpy() == State.EMBEDDED
+        side.kept[scan["number"].to_numpy()] = winners & is_document
+
+
+def _partition_count(*sides: Side) -> int:
+    return min(MOST_PARTITIONS, 1 + sum(len(side.kept) for side in sides) // _PARTITION_ROWS)
 
 
 def _changes_schema(row_key: Sequence[str]) -> pa.Schema:
@@ -102,6 +115,17 @@ def write_index(path: Path, *sides: Side) -> list[np.ndarray]:
                 rows.append(np.repeat(kept, table["rows"].to_numpy()))
             wanted.append(np.concatenate(rows))
     return wanted
+
+
+def write_as_scan(path: Path, index: Path) -> None:
+    """An index, as if a task had just embedded all its documents."""
+    with table_writer(path, SCAN) as writer:
+        for table in read_batches([index]):
+            constants = {"state": int(State.EMBEDDED), "hashed": False, "version": None}
+            for name, value in constants.items():
+                column = pa.repeat(pa.scalar(value, SCAN.field(name).type), len(table))
+                table = table.append_column(name, column)
+            writer.write_table(table.select(SCAN.names))
 
 
 def _winners(
@@ -185,6 +209,7 @@ def _compare(
     winners, repeats = _winners(scan, new_codes, versioned=comparison.versioned)
     present = winners & np.isin(state, [State.KNOWN, State.EMBEDDED])
     old_digests = by_code(old_codes, old["digest"].to_numpy())[new_codes]
+    was_stored = by_code(old_codes, np.ones(len(old), bool))[new_codes]
     unchanged = present & (old_digests == digests) & comparison.same_space
     fresh = present & ~unchanged
 
@@ -212,7 +237,9 @@ def _compare(
         "marked_deleted": winners & (state == State.DELETED),
         "documents": present,
         "hashed_ids": present & scan["hashed"].to_numpy(),
-        "documents_deleted": rows_left == 0,
+        "added": present & ~was_stored,
+        "changed": present & was_stored & (old_digests != digests),
+        "deleted": rows_left == 0,
     }
     counts.update({name: int(mask.sum()) for name, mask in masks.items()})
     rows = int(old_rows[old_kept].sum()) + len(upserts)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import lru_cache
 from itertools import compress, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +16,6 @@ from wordvec.corpus.subset import is_among
 from wordvec.errors import UserError
 from wordvec.reading.batch import Documents, Reject
 from wordvec.reading.rejects import TaskRejects
-from wordvec.storage.paths import mapped
 
 
 class State(IntEnum):
@@ -60,16 +58,11 @@ class _Entries(NamedTuple):
     extra: Mapping[str, list[Any]]
 
 
-@lru_cache(maxsize=1)
-def _known(path: Path) -> np.ndarray:
-    return np.frombuffer(mapped(path), np.uint64)
-
-
 class RowStates:
     """The rows that a task has read, numbered from 0. It holds those that are not settled yet."""
 
-    def __init__(self, known_digests: Path, rules: RowRules) -> None:
-        self._known, self._rules = _known(known_digests), rules
+    def __init__(self, known_digests: np.ndarray, rules: RowRules) -> None:
+        self._known, self._rules = known_digests, rules
         self._columns: dict[str, list[Any]] = {name: [] for name in SCAN.names}
         self._origins: list[tuple[Path, int]] = []
         self._settled = 0

@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from wordvec.collection.collection import Part, Space
@@ -23,6 +24,7 @@ from wordvec.reading.settings import ReadSettings
 from wordvec.reading.sources import Piece
 from wordvec.storage.files import key_of
 from wordvec.storage.model_folder import ModelFolder
+from wordvec.storage.paths import mapped
 from wordvec.storage.tables import table_writer
 from wordvec.storage.tasks import ResumableTask, TaskFiles
 from wordvec.training.settings import Device
@@ -36,6 +38,11 @@ _NARROW_DIM = 128
 def _embedder(folder: Path, device: Device) -> Embedder:
     """A worker process loads the model once. The folder is named by the model's id."""
     return open_embedder(ModelFolder.open(folder), device)
+
+
+@lru_cache(maxsize=1)
+def _known(path: Path) -> np.ndarray:
+    return np.frombuffer(mapped(path), np.uint64)
 
 
 @dataclass(frozen=True)
@@ -89,7 +96,7 @@ class ScanTask(ResumableTask[ScanReceipt]):
         return TaskFiles(job.work, key_of(self.pieces, job.reading.defining(), job.rules))
 
     def work(self) -> ScanReceipt:
-        states = RowStates(self.job.known_digests, self.job.rules)
+        states = RowStates(_known(self.job.known_digests), self.job.rules)
         parts: list[Part] = []
         waiting: list[Rows] = []
         with table_writer(self.files.path("scan"), SCAN) as scan:

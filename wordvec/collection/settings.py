@@ -1,17 +1,35 @@
-"""The settings of `embed`."""
+"""The settings of `embed`, and those that `prepare` shares with it."""
 
 from typing import Literal
 
 from pydantic import Field, field_validator
 
 from wordvec.models.settings import Unit
-from wordvec.settings import Strings
+from wordvec.settings import Settings, Strings
+from wordvec.text.settings import TokenizerSettings
 from wordvec.training.settings import Placement
 
 OWN_COLUMNS = ("id", "part", "start", "end", "embedding")
 
 
-class EmbedSettings(Placement):
+class MarkSettings(Settings):
+    """The columns that say which rows of the input are current documents."""
+
+    version_column: str | None = None
+    """Of rows with one id, the one with the highest value here is the document."""
+    deleted_column: str | None = None
+    """A row with a true value here removes its document."""
+
+    @property
+    def mark_columns(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, (self.version_column, self.deleted_column))))
+
+
+class PrepareSettings(MarkSettings, TokenizerSettings):
+    pass
+
+
+class EmbedSettings(MarkSettings, Placement):
     unit: Unit = "document"
     """What gets a vector."""
     chunk_tokens: int = Field(200, ge=1)
@@ -24,10 +42,6 @@ class EmbedSettings(Placement):
     """The type of the stored numbers."""
     layer: int | None = Field(None, ge=0)
     """Use this ELMo layer alone; 0 is the token encoder. Default: the model's mix."""
-    version_column: str | None = None
-    """Of rows with one id, the one with the highest value here is the document."""
-    deleted_column: str | None = None
-    """A row with a true value here removes its document."""
     allow_mass_delete: bool = False
     """Go on even if more than a fifth of the collection's documents would be deleted."""
 
@@ -41,5 +55,4 @@ class EmbedSettings(Placement):
     @property
     def extra_columns(self) -> list[str]:
         """What is read besides the text and the id."""
-        wanted = (*self.keep, self.version_column, self.deleted_column)
-        return list(dict.fromkeys(filter(None, wanted)))
+        return list(dict.fromkeys([*self.keep, *self.mark_columns]))

@@ -1,6 +1,6 @@
 """The work of `prepare`, without Ray: what one task does, and how the tasks become a corpus."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -44,18 +44,27 @@ class PrepareTask(ResumableTask[PrepareReceipt]):
         shards: list[Shard] = []
         texts: list[str] = []
         rejects, characters = TaskRejects(), 0
+        for batch in self.texts(rejects):
+            texts += batch
+            characters += sum(map(len, batch))
+            if characters >= _SHARD_CHARACTERS:
+                shards.append(write_shard(self.folder, texts, self.tokenizer))
+                texts, characters = [], 0
+        if texts:
+            shards.append(write_shard(self.folder, texts, self.tokenizer))
+        return PrepareReceipt(shards=tuple(shards), **rejects.write(self.files))
+
+    def texts(self, rejects: TaskRejects) -> Iterator[list[str]]:
+        """In batches."""
         for piece in self.pieces:
             for batch in read_documents(piece, self.reading):
                 rejects.add(piece.source.path, batch.rejects)
                 rejects.range_lines += batch.range_lines
-                texts += batch.texts
-                characters += sum(map(len, batch.texts))
-                if characters >= _SHARD_CHARACTERS:
-                    shards.append(write_shard(self.folder, texts, self.tokenizer))
-                    texts, characters = [], 0
-        if texts:
-            shards.append(write_shard(self.folder, texts, self.tokenizer))
-        return PrepareReceipt(shards=tuple(shards), **rejects.write(self.files))
+                yield batch.texts
+
+    def kept_paths(self) -> list[Path]:
+        """What lets a later run skip this task."""
+        return [self.files.receipt_path]
 
 
 def build_corpus(
@@ -69,7 +78,7 @@ def build_corpus(
         rejects.add(task.pieces[0], task.files, receipt)
     if not shards:
         raise UserError("the input is empty: its documents hold no tokens.")
-    task_paths = [task.files.receipt_path for task in tasks] + rejects.paths
+    task_paths = [path for task in tasks for path in task.kept_paths()] + rejects.paths
     manifest = CorpusManifest(
         inputs=inputs,
         tokenizer=tasks[0].tokenizer,

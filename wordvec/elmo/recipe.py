@@ -63,9 +63,7 @@ class ElmoRecipe(Recipe[ElmoSettings]):
         }
 
     def prepare(self, workspace: Workspace) -> None:
-        known = (
-            Vocabulary.of_model(self.parent) if self.parent and self.parent.has("words") else None
-        )
+        known = self.inherited_words()
         types = choose_vocabulary(
             count_vocabulary(self.corpus, "type", "training"), self.settings, known
         )

@@ -11,11 +11,11 @@ from wordvec.training.settings import Device
 
 class GateSettings(Settings):
     retrieval: str | None = None
-    """A folder in the BEIR layout to judge models on. Default: held-out text."""
+    """A folder in the BEIR layout to judge models on, besides the spans that training withholds."""
     min_gain: float = Field(0.01, ge=0)
     """The relative gain in nDCG@10 that a candidate needs to become the champion."""
     max_loss: float = Field(0.05, ge=0)
-    """If a candidate loses more than this, and not by chance, its new text is kept out."""
+    """If a candidate loses more than this, and not by chance, it is clearly worse."""
 
 
 class EvaluateSettings(Settings):

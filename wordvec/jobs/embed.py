@@ -15,6 +15,7 @@ from wordvec.jobs.stage import Stage, Status, Summary
 from wordvec.jobs.tasks import run_tasks
 from wordvec.reading.documents import check_sources
 from wordvec.reading.inputs import Inputs
+from wordvec.registry.pruning import note_collection
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.storage.output import writing
 from wordvec.storage.tasks import Task
@@ -22,14 +23,25 @@ from wordvec.training.settings import Placement
 
 
 def embed(
-    found: FoundModel, inputs: Inputs, out: Path, settings: EmbedSettings
+    found: FoundModel,
+    inputs: Inputs,
+    out: Path,
+    settings: EmbedSettings,
+    *,
+    keeps_fallback: bool = True,
 ) -> tuple[Collection, Summary]:
     stage = Stage("embed", out)
     with TemporaryDirectory() as scratch, writing(out, CollectionManifest) as output:
         model = with_layer(found.model, settings.layer, Path(scratch))
-        return inputs.read(
-            lambda now: _embed(stage, Build(output, model, found.source, now, settings))
-        )
+
+        def build(now: Inputs) -> tuple[Collection, Summary]:
+            return _embed(stage, Build(output, model, found.source, now, settings, keeps_fallback))
+
+        if found.store and (
+            output.previous is None or output.previous.model_source != found.source
+        ):
+            note_collection(found.store, found.source, out)
+        return inputs.read(build)
 
 
 def placement_of(settings: EmbedSettings, kind: str) -> Placement:
@@ -63,7 +75,9 @@ def _summary(
     out, manifest = built.collection.folder, built.collection.manifest
     counts = manifest.counts
     if status == "unchanged":  # the stored counts are those of the run that did the work
-        nothing = {"embedded": 0, "upserts": 0, "deletes": 0}
+        nothing = dict.fromkeys(
+            ["embedded", "upserts", "deletes", "added", "changed", "deleted"], 0
+        )
         counts = counts.model_copy(update=nothing | {"unchanged": counts.documents})
     notes = [
         f"{counts.embedded:,} documents embedded, {counts.unchanged:,} unchanged, "

@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
 from wordvec.api import find_model
 from wordvec.cbow.recipe import CbowRecipe
 from wordvec.cbow.settings import CbowSettings
@@ -41,9 +43,10 @@ def train(
     out: Path,
     settings: ModelSettings,
     parent: ModelFolder | None = None,
+    forgotten: pa.ChunkedArray | None = None,
 ) -> tuple[ModelFolder, Summary]:
     parent = parent or (find_model(settings.init_from).model if settings.init_from else None)
-    recipe = recipe_class(settings).plan(corpus, settings, parent)
+    recipe = replace(recipe_class(settings).plan(corpus, settings, parent), forgotten=forgotten)
     if isinstance(recipe, ElmoRecipe) and recipe.settings.word_vectors:
         vectors = find_model(recipe.settings.word_vectors).model
         vectors.require("cbow", "--word-vectors")

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from wordvec.collection.settings import MarkSettings
 from wordvec.corpus.corpus import Corpus, CorpusManifest
 from wordvec.corpus.memory import EXACT_TOKENS, corpus_of, is_list_of_lists, write_shards
 from wordvec.errors import UserError
@@ -79,4 +80,4 @@ def _made(corpus: Corpus) -> Corpus:
 
 
 def _prepared(inputs: Inputs, folder: Path, rules: TokenRules) -> Corpus:
-    return prepare_with(inputs, folder, rules)[0]
+    return prepare_with(inputs, folder, rules, MarkSettings())[0]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,10 @@ from wordvec.registry.store import Store
 from wordvec.storage.model_folder import ModelManifest
 from wordvec.storage.output import LEASE
 
-_KEY = "wordvec.inputs"
+OWNER = "wordvec.owner"
+"""A tag on the versions and the runs of a nightly workflow: a hash of its work folder."""
+
+_KEY, _OUTCOME = "wordvec.inputs", "outcome"
 _LONGEST_VALUE = 6000
 
 
@@ -51,6 +55,17 @@ class Run:
                 )
         self.log_metrics(model.kind, model.metrics)
 
+    def conclude(self, name: str, outcome: str, tags: Mapping[str, str]) -> None:
+        """It ends now, however long ago its models were logged."""
+        self.client.update_run(self.id, name=name)
+        for key, value in {**tags, _OUTCOME: outcome}.items():
+            self.client.set_tag(self.id, key, value[:_LONGEST_VALUE])
+        self.client.set_terminated(self.id)
+
+    @property
+    def is_concluded(self) -> bool:
+        return _OUTCOME in self.client.get_run(self.id).data.tags
+
     def log_file(self, path: Path) -> None:
         self.client.log_artifact(self.id, str(path))
 
@@ -75,13 +90,22 @@ def _experiment(client: Any, store: Store, name: str) -> str:
     return str(client.create_experiment(name, artifacts.as_uri()))
 
 
+def run_name(name: str, began: datetime) -> str:
+    return f"{name} {began:%Y-%m-%d %H:%M}"
+
+
 @contextmanager
-def tracked(store: Store, name: str, key: str) -> Iterator[Run]:
+def tracked(store: Store, name: str, key: str, began: datetime | None = None) -> Iterator[Run]:
     """The run of the experiment `name` for the result `key`; it is created if there is none."""
     with store.connected() as client:
         experiment = _experiment(client, store, name)
         found = client.search_runs([experiment], f"tags.`{_KEY}` = '{key}'", max_results=1)
-        run = found[0] if found else client.create_run(experiment, tags={_KEY: key})
+        if found:
+            run = found[0]
+        else:
+            began = began or datetime.now(UTC)
+            start = round(1000 * began.timestamp())
+            run = client.create_run(experiment, start, {_KEY: key}, run_name(name, began))
         yield Run(store, client, run.info)
         if run.info.status != "FINISHED":
             client.set_terminated(run.info.run_id)

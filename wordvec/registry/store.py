@@ -49,6 +49,12 @@ class Store:
         return cls(f"{_SQLITE}{(workdir or local_path(DEFAULT_WORKDIR)) / _DATABASE}")
 
     @classmethod
+    def beside(cls, folder: Path) -> "Store | None":
+        """The SQLite file of the work folder that this folder lies in, if there is one."""
+        file = folder.parent / _DATABASE
+        return cls(f"{_SQLITE}{file}") if not filesystem_of(file) and file.exists() else None
+
+    @classmethod
     def to_search(cls, workdir: Path | None) -> list["Store"]:
         """Where a registered name may be. Looking never creates a store."""
         stores = [cls.of(workdir), cls.of()] if workdir else [cls.of()]

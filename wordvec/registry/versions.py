@@ -10,14 +10,14 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from wordvec.errors import UserError
-from wordvec.registry.runs import Run
+from wordvec.registry.runs import OWNER, Run
 from wordvec.registry.store import Store
 from wordvec.storage.manifest import MANIFEST
 from wordvec.storage.model_folder import ModelFolder
 
 CHAMPION = "champion"
 
-_MODEL_ID, _GATED = "wordvec.model_id", "wordvec.gated"
+MODEL_ID, _GATED = "wordvec.model_id", "wordvec.gated"
 _URI = re.compile(r"models:/(?P<name>[^/@]+)(@(?P<alias>[\w-]+)|/(?P<version>\d+|latest))")
 _PACKAGE = Path(__file__).parents[1]
 _TO_ENCODE = (
@@ -37,16 +37,16 @@ _LIBRARIES = {
 }
 
 
-def _versions(client: Any, name: str, condition: str = "") -> list[Any]:
+def versions_of(client: Any, name: str, condition: str = "") -> list[Any]:
     """The newest first."""
     query = f"name = '{name}'{condition}"
     return list(client.search_model_versions(query, order_by=["version_number DESC"]))
 
 
-def register(run: Run, name: str, model: ModelFolder) -> str:
+def register(run: Run, name: str, model: ModelFolder, owner: str | None = None) -> str:
     """The model's version under this name, which is added unless it is there: `models:/NAME/N`."""
     client, id_ = run.client, model.manifest.id
-    if found := _versions(client, name, f" AND tags.`{_MODEL_ID}` = '{id_}'"):
+    if found := versions_of(client, name, f" AND tags.`{MODEL_ID}` = '{id_}'"):
         return f"models:/{name}/{found[0].version}"
     if not client.search_registered_models(f"name = '{name}'"):
         client.create_registered_model(name)
@@ -54,7 +54,8 @@ def register(run: Run, name: str, model: ModelFolder) -> str:
         _save_pyfunc(model.copy_to(Path(folder, "model")), Path(folder, "pyfunc"))
         client.log_artifacts(run.id, os.path.join(folder, "pyfunc"), f"model-{id_}")
     source = f"{run.info.artifact_uri}/model-{id_}"
-    added = client.create_model_version(name, source, run.id, tags={_MODEL_ID: id_})
+    tags = {MODEL_ID: id_, OWNER: owner} if owner else {MODEL_ID: id_}
+    added = client.create_model_version(name, source, run.id, tags=tags)
     return f"models:/{name}/{added.version}"
 
 
@@ -90,7 +91,7 @@ def _look_up(store: Store, wanted: re.Match[str]) -> Any:
     """The version that the URI means, or `None` if the store has no such version."""
     name, alias, number = wanted.group("name", "alias", "version")
     with store.connected() as client:
-        versions = _versions(client, name)
+        versions = versions_of(client, name)
         if not versions:
             return None
         if "latest" in {alias, number}:
@@ -101,8 +102,8 @@ def _look_up(store: Store, wanted: re.Match[str]) -> Any:
     return None if number is None else by_number.get(int(number))
 
 
-def fetch(uri: str, workdir: Path | None = None) -> tuple[ModelFolder, str]:
-    """The model, and the exact version that the URI means now."""
+def fetch(uri: str, workdir: Path | None = None) -> tuple[ModelFolder, str, Store]:
+    """The model, the exact version that the URI means now, and where that is registered."""
     if not (wanted := _URI.fullmatch(uri)) or "'" in uri:
         raise UserError(f"{uri}: write models:/NAME@ALIAS or models:/NAME/VERSION.")
     stores = Store.to_search(workdir)
@@ -114,9 +115,15 @@ def fetch(uri: str, workdir: Path | None = None) -> tuple[ModelFolder, str]:
             "the store that you mean."
         )
     store, version = next(iter(found.items()))
-    if not re.fullmatch("[0-9a-f]{16}", version.tags.get(_MODEL_ID, "")):
+    if not re.fullmatch("[0-9a-f]{16}", version.tags.get(MODEL_ID, "")):
         raise UserError(f"{uri} was not registered by wordvec.")
-    return _download(store, version), f"models:/{version.name}/{version.version}"
+    return _download(store, version), f"models:/{version.name}/{version.version}", store
+
+
+def cache_of(version: Any) -> Path:
+    """Where this machine keeps a version that it has downloaded."""
+    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(home, "wordvec", "models", version.tags[MODEL_ID])
 
 
 def _download(store: Store, version: Any) -> ModelFolder:
@@ -126,11 +133,10 @@ def _download(store: Store, version: Any) -> ModelFolder:
     if source.startswith(("file:", "/")):
         with store.connected():
             return ModelFolder.open(download_artifacts(source))  # which copies nothing
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "wordvec", "models")
-    target = cache / version.tags[_MODEL_ID]
+    target = cache_of(version)
     if not (target / MANIFEST).exists():
-        cache.mkdir(parents=True, exist_ok=True)
-        with store.connected(), TemporaryDirectory(dir=cache) as folder:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with store.connected(), TemporaryDirectory(dir=target.parent) as folder:
             downloaded = download_artifacts(source, dst_path=folder, tracking_uri=store.uri)
             with suppress(OSError):  # another process was quicker
                 Path(downloaded).rename(target)

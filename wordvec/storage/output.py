@@ -63,6 +63,24 @@ def _prune(folder: Path, keep: set[Path]) -> None:
             path.unlink(missing_ok=True)  # some S3 servers list a folder that has been emptied
 
 
+def discard(folder: Path) -> None:
+    """Delete the results in a folder and below it. Files that wordvec did not write stay."""
+    if not folder.is_dir() or (not filesystem_of(folder) and folder.is_symlink()):
+        return
+    if (folder / LEASE).exists():
+        (folder / MANIFEST).unlink(missing_ok=True)
+        _prune(folder, set())
+        if all(path.name.startswith(LEASE) for path in folder.iterdir()):
+            for path in list(folder.iterdir()):
+                path.unlink(missing_ok=True)
+    else:
+        for path in list(folder.iterdir()):
+            discard(path)
+    if not filesystem_of(folder):
+        with suppress(OSError):
+            folder.rmdir()
+
+
 def check_writable(folder: Path, kind: type[Manifest]) -> None:
     """Refuse a place that holds anything but an earlier result of the same kind."""
     if folder.exists() and not folder.is_dir():

@@ -1,10 +1,14 @@
 """One training from start to finish, as the job that runs it sees it."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from wordvec.corpus.corpus import Corpus
+from wordvec.corpus.vocabulary import Vocabulary
 from wordvec.errors import UserError
 from wordvec.storage.files import key_of
 from wordvec.storage.model_folder import Kind, ModelFolder, ModelManifest, Training
@@ -26,6 +30,8 @@ class Recipe(ABC, Generic[S]):
     settings: S
     """With every default filled in."""
     parent: ModelFolder | None
+    forgotten: pa.ChunkedArray | None = field(default=None, kw_only=True)
+    """Words of the parent that get no row, unless this corpus has them."""
 
     @classmethod
     def plan(cls, corpus: Corpus, settings: S, parent: ModelFolder | None = None) -> Self:
@@ -49,7 +55,18 @@ class Recipe(ABC, Generic[S]):
     @property
     def key(self) -> str:
         settings = self.settings.defining() | {"init_from": self.parent and self.parent.manifest.id}
+        if self.forgotten:
+            settings["forgotten"] = key_of(self.forgotten.to_pylist())
         return key_of(self.STAGE, self.corpus.fingerprint, settings)
+
+    def inherited_words(self) -> Vocabulary | None:
+        if self.parent is None or not self.parent.has("words"):
+            return None
+        words = Vocabulary.of_model(self.parent)
+        if self.forgotten is None:
+            return words
+        is_forgotten = pc.is_in(words.table["word"], self.forgotten.combine_chunks())
+        return Vocabulary(words.table.filter(pc.invert(is_forgotten)))
 
     @staticmethod
     @abstractmethod

@@ -4,6 +4,7 @@ A document is known by the hash of its text, wherever it moves. All arrays are s
 """
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
 
 import numpy as np
@@ -12,16 +13,13 @@ import pyarrow as pa
 from wordvec.corpus.corpus import Corpus
 from wordvec.corpus.sample import window_texts
 from wordvec.corpus.subset import union
-from wordvec.evaluation.gate import Verdict
 from wordvec.storage.files import key_of
 from wordvec.storage.manifest import Manifest
 from wordvec.storage.model_folder import ModelFolder
-from wordvec.storage.names import Name
+from wordvec.storage.names import Key, Name
 from wordvec.storage.output import Output
 from wordvec.storage.tables import read_table, write_table
-
-SEEN = "seen"
-"""The role of a model's file that lists the documents it was trained on."""
+from wordvec.workflow.candidate import seen_by
 
 _NONE = np.zeros(0, np.uint64)
 _EXCERPTS, _EXCERPT_TOKENS = 10_000, 40
@@ -33,13 +31,13 @@ class LedgerManifest(Manifest):
 
     accepted: Name
     kept_out: Name
+    champion: Key | None = None
+    champion_since: datetime | None = None
+    blocked: str | None = None
+    """Why the last candidate could not replace a champion that it should have."""
 
     def paths(self) -> set[str]:
         return {self.accepted, self.kept_out}
-
-
-def seen_by(model: ModelFolder | None) -> np.ndarray:
-    return model.tensors(SEEN)["documents"] if model and model.has(SEEN) else _NONE
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,10 @@ class Ledger:
                 for name in (stored.accepted, stored.kept_out)
             )
             accepted = union(accepted, earlier)
-        return cls(present, np.intersect1d(accepted, present, assume_unique=True), kept_out)
+        accepted, kept_out = (
+            np.intersect1d(hashes, present, assume_unique=True) for hashes in (accepted, kept_out)
+        )
+        return cls(present, accepted, kept_out)
 
     @cached_property
     def clean(self) -> np.ndarray:
@@ -69,13 +70,19 @@ class Ledger:
     def letting_in(self) -> "Ledger":
         return replace(self, accepted=union(self.accepted, self.kept_out), kept_out=_NONE)
 
-    def after(self, verdict: Verdict) -> "Ledger":
-        if not verdict.clearly_worse:
-            return replace(self, accepted=self.clean)
-        suspects = np.setdiff1d(self.clean, self.accepted, assume_unique=True)
-        return replace(self, kept_out=union(self.kept_out, suspects))
+    @property
+    def new(self) -> np.ndarray:
+        """What no night has accepted or kept out yet."""
+        return np.setdiff1d(self.clean, self.accepted, assume_unique=True)
 
-    def commit(self, output: Output[LedgerManifest], inputs: str, corpus: Corpus) -> None:
+    def keeping_out(self, documents: np.ndarray) -> "Ledger":
+        return replace(self, kept_out=union(self.kept_out, documents))
+
+    def accepting(self) -> "Ledger":
+        return replace(self, accepted=self.clean)
+
+    def write(self, output: Output[LedgerManifest], inputs: str, corpus: Corpus) -> LedgerManifest:
+        """For the caller to commit."""
         key = key_of(inputs, output.previous)
         manifest = LedgerManifest(
             inputs=inputs, accepted=f"accepted-{key}.parquet", kept_out=f"keptout-{key}.parquet"
@@ -90,4 +97,4 @@ class Ledger:
             output.folder / manifest.kept_out,
             pa.table({"document": self.kept_out, "excerpt": texts}),
         )
-        output.commit(manifest)
+        return manifest

@@ -4,56 +4,68 @@ The champion is the model of the published vectors; the alias in MLflow follows 
 be repeated, and the ledger is committed last.
 """
 
-from functools import partial
-from pathlib import Path
+from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import numpy as np
 
 from wordvec.api import FoundModel, find_model
-from wordvec.corpus.corpus import Corpus, CorpusManifest
-from wordvec.corpus.subset import build_subset, document_hashes, is_among
+from wordvec.corpus.corpus import Corpus
+from wordvec.corpus.questions import rates_for
+from wordvec.corpus.subset import document_hashes, is_among
 from wordvec.errors import DamagedError, TooSmallError, UserError
-from wordvec.evaluation.gate import Verdict, held_out_set, judge
+from wordvec.evaluation.exam import ALL, Changes
+from wordvec.evaluation.gate import Verdict
 from wordvec.jobs.stage import Stage
-from wordvec.jobs.tasks import run_tasks
-from wordvec.jobs.train import recipe_class
-from wordvec.models.opening import open_embedder
 from wordvec.registry.versions import CHAMPION, make_champion
 from wordvec.storage.files import key_of
 from wordvec.storage.manifest import MANIFEST
-from wordvec.storage.model_folder import ModelFolder, ModelManifest
-from wordvec.storage.output import writing
-from wordvec.storage.tensors import write_tensors
-from wordvec.tuning.alignment import align
-from wordvec.workflow.ledger import SEEN, Ledger, LedgerManifest, seen_by
+from wordvec.storage.output import discard, writing
+from wordvec.workflow.candidate import Candidates, seen_by
+from wordvec.workflow.contest import TRIALS, Contest, Result
+from wordvec.workflow.ledger import Ledger, LedgerManifest
+from wordvec.workflow.night import Night, side_by_side
 from wordvec.workflow.settings import NightlySettings
 from wordvec.workflow.steps import Steps
 
-_REPLAYED_WHOLE = 1_000_000  # tokens: so little text costs next to nothing
+_DECIDING = {"retrieval", "min_gain", "max_loss", "replay", "let_in", "from_scratch"}
 
 
-def run_night(steps: Steps) -> None:
+def run_night(steps: Steps, *, purging: bool = False) -> Night:
+    """When `purging`, a candidate is trained afresh and is promoted whatever it scores."""
     plan, workflow = steps.plan, steps.plan.workflow
     (kind,), settings = workflow.trained, workflow.nightly
     assert settings
-    corpus = steps.prepare()
-    champion = _champion(steps, kind)
+    corpus, champion = steps.prepare(), _champion(steps, kind)
     with writing(plan.workdir / "ledger", LedgerManifest) as output:
-        inputs = key_of(corpus.fingerprint, settings)
-        ledger = None
-        if champion and output.finished(inputs):
+        since = _champion_since(output.previous, champion)
+        is_old = datetime.now(UTC) - since > timedelta(days=settings.max_age_days)
+        inputs = key_of(corpus.fingerprint, settings.model_dump(include=_DECIDING))
+        inputs = key_of(inputs, "old") if is_old else inputs
+        manifest = output.finished(inputs) if champion and not purging else None
+        if manifest:
             Stage("gate").end("unchanged", "no new text")
+            night = Night("there is no new text", blocked=manifest.blocked)
         else:
             ledger = Ledger.read(output, document_hashes(corpus), champion and champion.model)
             ledger = ledger.letting_in() if settings.let_in else ledger
-            champion, ledger = _challenge(steps, corpus, champion, ledger, settings)
+            contest = _contest(steps, corpus, champion, ledger, settings, is_old, purging)
+            night, champion, ledger = _challenge(contest, champion, ledger, purging)
+            manifest = ledger.write(output, inputs, corpus)
         assert champion
         collection = steps.embed(champion)
-        if ledger:
-            ledger.commit(output, inputs, corpus)
+        latest = {
+            "champion": champion.model.manifest.id,
+            "champion_since": _champion_since(output.previous, champion),
+            "blocked": night.blocked,
+        }
+        output.commit(manifest.model_copy(update=latest))
+    for name in TRIALS:
+        discard(plan.workdir / name)
     if collection.manifest.model_source.startswith(f"models:/{plan.registered_name(kind)}/"):
         with plan.store.connected() as client:
             make_champion(client, collection.manifest.model_source, gated=True)
+    return night
 
 
 def _champion(steps: Steps, kind: str) -> FoundModel | None:
@@ -68,103 +80,120 @@ def _champion(steps: Steps, kind: str) -> FoundModel | None:
         return None
 
 
-def _challenge(
+def _champion_since(ledger: LedgerManifest | None, champion: FoundModel | None) -> datetime:
+    """A model that the ledger does not name, as after a rollback, starts its age now."""
+    is_named = ledger and champion and ledger.champion == champion.model.manifest.id
+    return (
+        ledger.champion_since
+        if ledger and is_named and ledger.champion_since
+        else datetime.now(UTC)
+    )
+
+
+def _contest(
     steps: Steps,
     corpus: Corpus,
     champion: FoundModel | None,
     ledger: Ledger,
     settings: NightlySettings,
-) -> tuple[FoundModel, Ledger]:
-    """The model to publish, and the ledger after tonight's verdict."""
-    old = champion and champion.model
+    is_old: bool,
+    purging: bool,
+) -> Contest:
+    model = champion.model if champion else None
+    parent = None if settings.from_scratch or purging else model
+    rates = rates_for(corpus, max(1, len(ledger.clean)) / len(ledger.present))
+    candidates = Candidates(steps, corpus, rates, model, parent, settings.replay)
+    return Contest(candidates, settings, is_old)
+
+
+def _is_due(contest: Contest, ledger: Ledger) -> bool:
+    """Deletions alone make no better model, so they wait until the champion is old."""
+    seen = seen_by(contest.candidates.parent)
+    if contest.is_old:
+        return not np.array_equal(seen, ledger.clean)
+    return not is_among(ledger.clean, seen).all()
+
+
+def _challenge(
+    contest: Contest, champion: FoundModel | None, ledger: Ledger, purging: bool
+) -> tuple[Night, FoundModel | None, Ledger]:
+    """Also the model to publish, and the ledger after tonight's verdict."""
+    steps = contest.candidates.steps
+    if len(ledger.clean) and not _is_due(contest, ledger):
+        return (
+            _skipped(steps, Night("there is no text that the champion has not seen")),
+            champion,
+            ledger,
+        )
     try:
-        candidate, drift = _candidate(steps, corpus, old, ledger, settings)
-    except TooSmallError as reason:
-        if champion is None:
+        result = contest.hold(ledger)
+    except TooSmallError as error:
+        if champion is None or purging:
             raise
-        steps.summaries.append(Stage("gate").end("skipped", str(reason), promoted=False))
-        return champion, ledger
-    kind = candidate.manifest.kind
+        reason = f"no candidate could be trained: {error}"
+        return _skipped(steps, Night(reason, blocked=reason)), champion, ledger
+    model = result.candidate.model
+    kind = model.manifest.kind
     if champion is None and _champion(steps, kind):
         raise UserError("MLflow did not name its champion when the night began; run again.")
-    steps.models[kind] = candidate
-    steps.evaluate(kind, candidate)
-    if old:
-        steps.evaluate("champion", old)
+    steps.models[kind] = model
+    steps.evaluate(kind, model)
+    if champion:
+        steps.evaluate("champion", champion.model)
 
-    stage = Stage("gate")
-    verdict = Verdict(promote=True, reason="the first model becomes the champion")
-    if old:
-        data = steps.plan.gate_set or held_out_set(corpus, ledger.accepted)
-        verdict = judge(
-            open_embedder(candidate, "auto"), open_embedder(old, "auto"), data, settings
-        )
-    ledger = ledger.after(verdict)
+    night = _gate(contest, result, ledger, purging)
+    ledger = result.ledger if result.verdict.clearly_worse else result.ledger.accepting()
+    versions = steps.register(champions=False, versions=night.promoted)
+    return night, FoundModel(model, versions[kind]) if night.promoted else champion, ledger
+
+
+def _skipped(steps: Steps, night: Night) -> Night:
+    steps.summaries.append(Stage("gate").end("skipped", night.reason, promoted=False))
+    return night
+
+
+def _gate(contest: Contest, result: Result, before: Ledger, purging: bool) -> Night:
+    """Say the verdict, with its figures."""
+    stage, steps = Stage("gate"), contest.candidates.steps
+    verdict, candidate, comparison = result.verdict, result.candidate, result.comparison
+    blocked = None
+    if verdict.clearly_worse or (contest.is_old and not verdict.promote):
+        blocked = f"the candidate is worse than the champion: {comparison.figures()}"
+    if purging and not verdict.promote:
+        reason = f"the candidate becomes the champion, for the purge: {comparison.figures()}"
+        verdict = Verdict(reason, promote=True)
+
+    label_free = _label_free(result, contest)
+    drift, kept_out = candidate.model.manifest.metrics.get("drift"), len(result.ledger.kept_out)
     note = verdict.reason + ("" if drift is None else f"; drift {drift:.3f}")
-    if len(ledger.kept_out):
-        note += (
-            f"; {len(ledger.kept_out):,} documents are kept out of training (listed in "
-            f"{steps.plan.workdir / 'ledger'}; nightly.let_in=true accepts them)"
-        )
-    facts = {"promoted": verdict.promote, "drift": drift, "kept_out": len(ledger.kept_out)}
-    steps.summaries.append(stage.end("done", note, scores=verdict.scores, **facts))
-
-    if champion and not verdict.promote:
-        steps.register(champions=False, versions=False)
-        return champion, ledger
-    return FoundModel(candidate, steps.register(champions=False)[kind]), ledger
-
-
-def _candidate(
-    steps: Steps,
-    corpus: Corpus,
-    champion: ModelFolder | None,
-    ledger: Ledger,
-    settings: NightlySettings,
-) -> tuple[ModelFolder, float | None]:
-    plan = steps.plan
-    ((kind, training),) = plan.workflow.trained.items()
-    parent = None if settings.from_scratch else champion
-    is_new = ~is_among(ledger.clean, seen_by(parent))
-    if not is_new.any():
-        raise TooSmallError("there is no text that the champion has not seen")
-
-    def subset(name: str, documents: np.ndarray) -> Corpus:
-        with_held_out = plan.gate_set is not None
-        if with_held_out and len(documents) == len(ledger.present):
-            return corpus
-        with writing(plan.workdir / name, CorpusManifest) as output:
-            run = partial(run_tasks, stage.name)
-            return build_subset(output, corpus, documents, run, with_held_out=with_held_out)
-
-    stage = Stage("select")
-    clean = tonight = subset("corpus-clean", ledger.clean)
-    if parent:
-        # The defaults suit the whole corpus: a small night must not be repeated many times over.
-        defaults = recipe_class(training).plan(clean, training, parent).settings
-        training = training.model_copy(update=defaults.model_dump(include={"epochs", "min_count"}))
-        share = max(settings.replay, _REPLAYED_WHOLE / clean.tokens())
-        lots = np.random.default_rng(int(corpus.fingerprint, 16)).random(len(ledger.clean))
-        tonight = subset("corpus-tonight", ledger.clean[is_new | (lots < share)])
-    note = f"{is_new.sum():,} new documents; {tonight.tokens():,} of {corpus.tokens():,} tokens"
-    steps.summaries.append(stage.end("done", note, new=int(is_new.sum()), tokens=tonight.tokens()))
-    model = steps.train(kind, tonight, training, parent or plan.parents.get(kind))
-    return _aligned(steps.tune(model, clean), champion, clean, ledger, plan.workdir / "candidate")
+    if kept_out:
+        note += f"; {kept_out:,} documents are kept out of training"
+    facts = {"promoted": verdict.promote, "drift": drift, "kept_out": kept_out}
+    scores = _scores(comparison.by_language) or None
+    steps.summaries.append(stage.end("done", note, scores=scores, label_free=label_free, **facts))
+    exam = contest.judged if contest.judged and comparison.judged else result.exam
+    return Night(
+        verdict.reason,
+        verdict.promote,
+        blocked,
+        newly_kept_out=kept_out - len(before.kept_out),
+        label_free=label_free,
+        changes=comparison.by_language | {ALL: comparison.deciding[ALL]} if scores else {},
+        searches=side_by_side(exam, candidate.embedder, contest.champion),
+    )
 
 
-def _aligned(
-    model: ModelFolder, champion: ModelFolder | None, corpus: Corpus, ledger: Ledger, out: Path
-) -> tuple[ModelFolder, float | None]:
-    """Turned to face the champion, and with the list of the documents that it has seen."""
-    key = key_of(model.manifest.id, champion and champion.manifest.id)
-    with writing(out, ModelManifest) as output:
-        if not (manifest := output.finished(key)):
-            embedder = open_embedder(model, "auto")
-            metrics = align(embedder, open_embedder(champion, "auto"), corpus) if champion else {}
-            written = embedder.write(out).manifest
-            files = written.files | {SEEN: f"{SEEN}-{key}.safetensors"}
-            write_tensors(out / files[SEEN], {"documents": ledger.clean})
-            changes = {"inputs": key, "files": files, "metrics": written.metrics | metrics}
-            manifest = ModelFolder(out, written.model_copy(update=changes)).identified().manifest
-            output.commit(manifest)
-    return ModelFolder(out, manifest), manifest.metrics.get("drift")
+def _label_free(result: Result, contest: Contest) -> dict[str, float]:
+    exam, candidate = result.exam, result.candidate.embedder
+    if not exam.is_usable:
+        return {}
+    models = {"candidate": candidate, "champion": contest.champion}
+    figures = {name: float(exam.scores(model).mean()) for name, model in models.items() if model}
+    return figures | {"bm25": exam.bm25(candidate.tokenizer), "queries": len(exam.data.queries)}
+
+
+def _scores(changes: Changes) -> dict[str, dict[str, Any]]:
+    return {
+        name: {"candidate": change.new, "champion": change.old, "queries": change.queries}
+        for name, change in changes.items()
+    }

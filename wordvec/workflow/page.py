@@ -1,9 +1,8 @@
 """A run's report: one HTML file that needs no other, and no script."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import jinja2
 import numpy as np
@@ -17,6 +16,8 @@ from wordvec.models.embedder import Embedder
 from wordvec.models.opening import open_embedder
 from wordvec.storage.tables import open_parquet
 from wordvec.workflow.answers import Answers
+from wordvec.workflow.charts import HEIGHT, WIDTH, Chart, line_chart
+from wordvec.workflow.overview import Entry, Overview
 from wordvec.workflow.steps import Steps
 
 _MAP_WORDS, _CONTEXTS, _REJECTS = 400, 6, 20
@@ -24,29 +25,42 @@ _BASELINES = {"bm25", "tfidf", "lsa"}
 _MAP_WIDTH, _MAP_HEIGHT, _LETTER, _LINE = 860, 440, 7, 14
 
 
-class Curve(NamedTuple):
-    title: str
-    points: str
-    """For an SVG polyline in a box of 100 by 100."""
-    first: float
-    last: float
-    tokens: int
-
-
 def _scaled(values: np.ndarray) -> np.ndarray:
     return (values - values.min(0)) / np.maximum(np.ptp(values, axis=0), 1e-9)
 
 
-def _curves(steps: Steps) -> list[Curve]:
-    curves = []
+def _loss_charts(steps: Steps) -> list[Chart]:
+    charts = []
     for kind, model in steps.models.items():
         for title, stage in (("train", model.manifest.training), ("tune", model.manifest.tuning)):
             if stage and len(stage.progress.curve) > 1:
-                values = np.array([(point.tokens, point.loss) for point in stage.progress.curve])
-                points = " ".join(f"{100 * x:.2f},{100 - 100 * y:.2f}" for x, y in _scaled(values))
-                loss, tokens = values[:, 1], stage.progress.tokens
-                curves.append(Curve(f"{title} {kind}", points, loss[0], loss[-1], tokens))
-    return curves
+                points = [(point.tokens, point.loss) for point in stage.progress.curve]
+                charts.append(line_chart(f"Loss of {title} {kind}", "tokens", {"loss": points}))
+    return charts
+
+
+def _trend_charts(trend: Sequence[Entry]) -> list[Chart]:
+    days = [f"{entry.finished:%m-%d}" for entry in trend]
+    figures: dict[str, dict[str, list[float | None]]] = {
+        "Label-free nDCG@10": {
+            "published model": [entry.model for entry in trend],
+            "BM25": [entry.bm25 for entry in trend],
+        },
+        "Documents": {"documents": [entry.documents.get("total") for entry in trend]},
+    }
+    charts = []
+    for title, by_name in figures.items():
+        lines = {
+            name: [(float(x), float(y)) for x, y in enumerate(values) if y is not None]
+            for name, values in by_name.items()
+        }
+        if all(len(line) > 1 for line in lines.values()):
+            charts.append(line_chart(title, "runs, by month and day", lines, days))
+    return charts
+
+
+def _heading(test: str) -> str:
+    return "Fit to the corpus" if test.startswith("corpus/") else test.replace("/", ": ", 1)
 
 
 def _evaluation(reports: Mapping[str, Report]) -> dict[str, dict[str, dict[str, float]]]:
@@ -65,7 +79,7 @@ def _evaluation(reports: Mapping[str, Report]) -> dict[str, dict[str, dict[str, 
                 elif system not in _BASELINES or rows.setdefault(system, measures) != measures:
                     rows[f"{label}, {system}"] = measures
     return {
-        test: dict(sorted(rows.items(), key=lambda row: row[0] in _BASELINES))
+        _heading(test): dict(sorted(rows.items(), key=lambda row: row[0] in _BASELINES))
         for test, rows in tests.items()
     }
 
@@ -136,7 +150,7 @@ def _left_out(steps: Steps) -> dict[str, dict[str, Any]]:
     return by_stage
 
 
-def render_page(steps: Steps, answers: Answers) -> str:
+def render_page(steps: Steps, answers: Answers, overview: Overview, trend: Sequence[Entry]) -> str:
     models = list(steps.models.values())
     if not models and steps.collection:
         models = [steps.collection.model]
@@ -149,18 +163,20 @@ def render_page(steps: Steps, answers: Answers) -> str:
     template = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     return environment.from_string(template).render(
         name=steps.plan.workflow.name,
-        finished=datetime.now(UTC),
+        overview=overview,
+        trend=trend,
+        trend_charts=_trend_charts(trend),
+        chart_size=(WIDTH, HEIGHT),
         collection=steps.collection,
         stages=steps.summaries,
         duration=duration,
-        curves=_curves(steps),
+        loss_charts=_loss_charts(steps),
         evaluation=_evaluation(steps.reports),
         word_map=_word_map(first, words),
         neighbours=neighbours,
         contexts=_contexts(embedders[-1], steps.corpus, [*neighbours, *words])
-        if steps.corpus
+        if steps.corpus and embedders[-1].has_context
         else [],
-        contextual=embedders[-1].has_context,
         searches=answers.searches,
         rejects=_rejects(steps),
         left_out=_left_out(steps),

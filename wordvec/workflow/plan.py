@@ -12,6 +12,7 @@ from wordvec.jobs.nodes import require_submitter_seen
 from wordvec.jobs.placement import Capacity, place
 from wordvec.reading.documents import check_sources
 from wordvec.reading.inputs import Inputs
+from wordvec.registry.pruning import owner_of
 from wordvec.registry.store import Store
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.storage.paths import locate
@@ -39,14 +40,17 @@ class Plan:
         if not workflow.input:
             raise UserError("the workflow has no input; add input=PATH to the command.")
         require_submitter_seen()
-        workdir, embed, nightly = locate(workflow.folder), workflow.embed, workflow.nightly
+        workdir, embed, nightly = locate(workflow.folder), workflow.embedding, workflow.nightly
         store = Store.of(workdir)
         rules_of(workflow.prepare)
         inputs = Inputs.find(workflow.input, workflow.read, workdir / "corpus")
         if workflow.trained:
-            inputs.read(lambda now: check_sources(now.files, now.reading))
+            marks = workflow.preparing.mark_columns
+            inputs.read(lambda now: check_sources(now.files, now.reading, marks))
         if embed:
-            to_embed = Inputs.find(embed.input, workflow.read) if embed.input else inputs
+            to_embed = (
+                inputs if embed.input == workflow.input else Inputs.find(embed.input, workflow.read)
+            )
             to_embed.read(lambda now: check_sources(now.files, now.reading, embed.extra_columns))
         if workflow.tune:
             checked(workflow.tune)
@@ -83,6 +87,11 @@ class Plan:
 
     def registered_name(self, kind: str) -> str:
         return f"{self.workflow.name}-{kind}"
+
+    @property
+    def owner(self) -> str | None:
+        """Marks in MLflow what these nights logged, which is all that they may prune."""
+        return owner_of(self.workdir) if self.workflow.nightly else None
 
     @property
     def vectors(self) -> Path:

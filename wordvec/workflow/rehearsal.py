@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 from wordvec.api import FoundModel
+from wordvec.collection.settings import MarkSettings
 from wordvec.jobs.stage import Summary
 from wordvec.reading.documents import read_documents
 from wordvec.reading.inputs import Inputs
@@ -56,8 +57,10 @@ def _shortened(workflow: Workflow, sample: Path) -> Workflow:
     for name in ("cbow", "elmo", "tune"):
         if settings := getattr(workflow, name):
             changes[name] = _a_few_steps(settings)
+    no_marks = dict.fromkeys(MarkSettings.model_fields)
+    changes["prepare"] = workflow.prepare.model_copy(update=no_marks)
     if workflow.embed:
-        no_columns = {"input": (), "keep": (), "version_column": None, "deleted_column": None}
+        no_columns = {"input": (), "keep": (), **no_marks}
         changes["embed"] = workflow.embed.model_copy(update=no_columns)
     return workflow.model_copy(update=changes)
 

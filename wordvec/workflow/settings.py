@@ -5,13 +5,13 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from wordvec.cbow.settings import CbowSettings
-from wordvec.collection.settings import EmbedSettings
+from wordvec.collection.settings import EmbedSettings, MarkSettings, PrepareSettings
 from wordvec.elmo.settings import ElmoSettings
+from wordvec.errors import UserError
 from wordvec.evaluation.settings import EvaluateSettings, GateSettings
 from wordvec.reading.settings import ReadSettings
 from wordvec.search.settings import SearchSettings
 from wordvec.settings import Settings, Strings, checked_name
-from wordvec.text.settings import TokenizerSettings
 from wordvec.tuning.settings import TuneSettings
 
 
@@ -36,6 +36,16 @@ class NightlySettings(GateSettings):
     """Accept the text that earlier nights kept out."""
     from_scratch: bool = False
     """Train the candidate on all text instead of continuing the champion."""
+    max_age_days: float = Field(30, ge=0)
+    """A champion that is older is replaced by any candidate that is not worse."""
+    keep_versions: int = Field(5, ge=1)
+    """How many of the versions that these nights registered stay in MLflow, with their files."""
+    keep_reports: int = Field(30, ge=1)
+    """How many of these nights' reports stay in MLflow. Their figures always do."""
+    prune_earlier: bool = False
+    """Also count and delete what plain runs or releases before 0.3 logged under this name."""
+    fail_on_attention: bool = False
+    """Exit with status 3 if the night needs attention."""
 
 
 class Workflow(Settings):
@@ -48,7 +58,7 @@ class Workflow(Settings):
     input: Strings = ()
     """Files, folders, globs or `s3://` prefixes: the whole collection as it is now."""
     read: ReadSettings = ReadSettings()
-    prepare: TokenizerSettings = TokenizerSettings()
+    prepare: PrepareSettings = PrepareSettings()
     cbow: CbowSettings | None = None
     elmo: ElmoSettings | None = None
     tune: TuneSettings | None = None
@@ -78,6 +88,32 @@ class Workflow(Settings):
     def embedded(self) -> str | None:
         """The kind or the MODEL that `embed` uses."""
         return (self.embed.model or next(iter(self.trained), None)) if self.embed else None
+
+    @property
+    def marks(self) -> dict[str, str]:
+        """If `prepare` and `embed` read the same input, a column that either names serves both."""
+        embed = self.embed
+        if embed is None or embed.input not in {(), self.input}:
+            return {}
+        names = set(MarkSettings.model_fields)
+        first, second = (
+            s.model_dump(include=names, exclude_none=True) for s in (self.prepare, embed)
+        )
+        for name in first.keys() & second.keys():
+            if first[name] != second[name]:
+                raise UserError(f"prepare.{name} and embed.{name} differ; give only one of them.")
+        return first | second
+
+    @property
+    def preparing(self) -> PrepareSettings:
+        return self.prepare.model_copy(update=self.marks)
+
+    @property
+    def embedding(self) -> EmbedStage | None:
+        """`embed`, with its input filled in."""
+        if self.embed is None:
+            return None
+        return self.embed.model_copy(update=self.marks | {"input": self.embed.input or self.input})
 
     @model_validator(mode="after")
     def _stages_fit_together(self) -> Self:

@@ -1,6 +1,11 @@
 """The steps that plain and nightly workflows share, and the record of what they gave."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
 
 from wordvec.api import FoundModel
 from wordvec.collection.collection import Collection
@@ -33,31 +38,40 @@ class Steps:
     reports: dict[str, Report] = field(default_factory=dict)
     """By kind, and under `champion` the one that a candidate is compared with."""
     collection: Collection | None = None
+    began: datetime = field(default_factory=partial(datetime.now, UTC))
     run_key: str | None = None
     """Names the MLflow run."""
 
     def prepare(self) -> Corpus:
         workflow = self.plan.workflow
         self.corpus, summary = prepare(
-            self.plan.inputs, self.plan.workdir / "corpus", workflow.prepare
+            self.plan.inputs, self.plan.workdir / "corpus", workflow.preparing
         )
         self.summaries.append(summary)
         return self.corpus
 
     def train(
-        self, kind: str, corpus: Corpus, settings: ModelSettings, parent: ModelFolder | None
+        self,
+        kind: str,
+        corpus: Corpus,
+        settings: ModelSettings,
+        parent: ModelFolder | None,
+        forgotten: pa.ChunkedArray | None = None,
+        folder: Path | None = None,
     ) -> ModelFolder:
         if isinstance(settings, ElmoSettings) and settings.word_vectors == "cbow":
             settings = settings.model_copy(update={"word_vectors": str(self.plan.workdir / "cbow")})
-        model, summary = train(corpus, self.plan.workdir / kind, settings, parent)
+        out = (folder or self.plan.workdir) / kind
+        model, summary = train(corpus, out, settings, parent, forgotten)
         self.summaries.append(summary)
         return model
 
-    def tune(self, model: ModelFolder, corpus: Corpus) -> ModelFolder:
+    def tune(self, model: ModelFolder, corpus: Corpus, folder: Path | None = None) -> ModelFolder:
         kind = model.manifest.kind
+        out = (folder or self.plan.workdir) / f"{kind}-tuned"
         if settings := self.plan.workflow.tuning:
             try:
-                model, summary = tune(model, corpus, self.plan.workdir / f"{kind}-tuned", settings)
+                model, summary = tune(model, corpus, out, settings)
             except TooSmallError as reason:
                 summary = Stage(f"tune {kind}").end("skipped", str(reason))
             self.summaries.append(summary)
@@ -76,11 +90,11 @@ class Steps:
         stage, plan, uris = Stage("register"), self.plan, {}
         self.run_key = key_of([model.manifest.id for model in self.models.values()])
         try:
-            with tracked(plan.store, plan.workflow.name, self.run_key) as run:
+            with tracked(plan.store, plan.workflow.name, self.run_key, self.began) as run:
                 for kind, model in self.models.items():
                     run.log_model(model.manifest)
                     if versions:
-                        uris[kind] = register(run, plan.registered_name(kind), model)
+                        uris[kind] = register(run, plan.registered_name(kind), model, plan.owner)
                     if champions:
                         make_champion(run.client, uris[kind])
                 for label, report in self.reports.items():
@@ -96,9 +110,9 @@ class Steps:
 
     def embed(self, model: FoundModel) -> Collection:
         workflow = self.plan.workflow
-        assert workflow.embed
-        out = self.plan.vectors
-        inputs = Inputs.find(workflow.embed.input or workflow.input, workflow.read, out)
-        self.collection, summary = embed(model, inputs, out, workflow.embed)
+        settings, out = workflow.embedding, self.plan.vectors
+        assert settings
+        inputs = Inputs.find(settings.input, workflow.read, out)
+        self.collection, summary = embed(model, inputs, out, settings)
         self.summaries.append(summary)
         return self.collection
