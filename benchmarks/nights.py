@@ -12,13 +12,13 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from mlflow import MlflowClient
 
 import wordvec as api
 from benchmarks.harness import arguments, print_table, wordvec
 from wordvec.evaluation.retrieval import RetrievalSet, per_query, read_retrieval_set, search_scorers
 from wordvec.jobs.runtime import without_ray
 from wordvec.library.calls import progress_shown
+from wordvec.registry.store import Store
 from wordvec.workflow.run import run_workflow
 from wordvec.workflow.settings import Workflow
 
@@ -120,7 +120,7 @@ def month(args, seed):
     for night in range(1, NIGHTS + 1):
         story.advance(night)
         if night == GARBAGE_NIGHT:
-            junk = garbage(story.rng, story.documents.values())
+            junk = garbage(story.rng, story.sets["cranfield"].documents)
         write(work / "in" / "documents.jsonl", story.documents | junk)
         summary = run_here(work / "nightly", work / "in", nightly={})
         (gate,) = (stage for stage in summary["stages"] if stage["stage"] == "gate")
@@ -140,9 +140,9 @@ def month(args, seed):
                 row |= {"vectors' gain, %": 100 * gains[0], "hybrid's gain, %": 100 * gains[1]}
             model.save(work / f"champion{night}")
             champion = api.load(work / f"champion{night}")
-        client = MlflowClient(summary["tracking_uri"], summary["tracking_uri"])
+        with Store(summary["tracking_uri"]).connected() as client:
+            row["versions"] = len(client.search_model_versions())
         row |= {
-            "versions": len(client.search_model_versions()),
             "MLflow's MB": megabytes(store),
             "other MB": megabytes(work / "nightly") - megabytes(store),
         }

@@ -17,7 +17,7 @@ from wordvec.elmo.settings import ElmoSettings
 from wordvec.registry.store import Store
 from wordvec.tuning.settings import TuneSettings
 
-pytest_plugins = ["tests.servers"]
+pytest_plugins = ["tests.servers", "tests.workflow.nights"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

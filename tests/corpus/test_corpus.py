@@ -87,8 +87,8 @@ def test_a_damaged_shard_is_named(source, tmp_path):
 def test_a_subset_holds_exactly_its_documents_text_and_counts(corpus, tmp_path):
     wanted = document_hashes(corpus)[::3].copy()
     with writing(tmp_path, CorpusManifest) as output:
-        subset = build_subset(output, corpus, wanted, run_here, with_held_out=False)
-    expected = window_texts(corpus, "training", wanted, 10**6)
+        subset = build_subset(output, corpus, wanted, run_here)
+    expected = window_texts(corpus, "all", wanted, 10**6)
     assert texts_of(subset) == sorted(" ".join(window.tokens) for window in expected)
     assert count_vocabulary(subset, "type").counts.sum() == sum(len(w.tokens) for w in expected)
     assert np.isin(document_hashes(subset), wanted).all()

@@ -3,44 +3,75 @@ import pytest
 
 import wordvec
 from tests.support import documents
-from wordvec.corpus.subset import document_hashes
-from wordvec.evaluation.gate import decide, held_out_set, judge
+from wordvec.evaluation.exam import ALL, Change, Exam
+from wordvec.evaluation.gate import Comparison, decide, shows_harm
 from wordvec.evaluation.retrieval import RetrievalSet
 from wordvec.evaluation.settings import GateSettings
 
+PROMOTED, KEPT, BLOCKED = (True, False), (False, False), (False, True)
 
-def verdict(queries, gain, seed=0, chinese_gain=None):
+
+def changes(queries=40_000, seed=0, **gains):
     """Each query's score moves by chance as well, as between two trainings."""
-    rng = np.random.default_rng(seed)
-    old, chinese = rng.uniform(0.2, 0.6, queries), np.arange(queries) % 2 == 1
-    languages = {"English": chinese | ~chinese}
-    if chinese_gain is not None:
-        languages = {"English": ~chinese, "Chinese": chinese}
-        gain = np.where(chinese, chinese_gain, gain)
-    new = old * (1 + gain) + rng.normal(0, 0.1, queries)
-    return decide(new, old, languages, GateSettings())
+    rng, scores = np.random.default_rng(seed), {}
+    for language, gain in gains.items():
+        old = rng.uniform(0.2, 0.6, queries)
+        scores[language] = np.stack([old * (1 + gain) + rng.normal(0, 0.1, queries), old])
+    scores[ALL] = np.hstack(list(scores.values()))
+    return {name: Change.of(*both) for name, both in scores.items()}
 
 
-def test_a_loss_that_may_be_chance_keeps_no_text_out():
-    verdicts = [verdict(20, 0, seed) for seed in range(200)]
-    assert sum(one.clearly_worse for one in verdicts) < 12
+def verdict(label_free, judged=None, **more):
+    return decide(Comparison(label_free, judged or {}), GateSettings(), **more)[1:]
+
+
+def test_a_loss_that_may_be_chance_does_not_block_the_gate():
+    assert sum(verdict(changes(20, seed, English=0)) == BLOCKED for seed in range(200)) < 12
 
 
 @pytest.mark.parametrize(
-    ("gain", "chinese_gain", "promote", "clearly_worse"),
+    ("gains", "expected"),
     [
-        (0.05, None, True, False),
-        (0.005, None, False, False),
-        (-0.03, None, False, False),
-        (-0.2, None, False, True),
-        (0.3, -0.02, False, False),
-        (0.3, -0.2, False, True),
+        ({"English": 0.05}, PROMOTED),
+        ({"English": 0.005}, KEPT),
+        ({"English": -0.03}, KEPT),
+        ({"English": -0.2}, BLOCKED),
+        ({"English": 0.3, "Chinese": -0.02}, PROMOTED),
+        ({"English": 0.3, "Chinese": -0.2}, BLOCKED),
     ],
 )
-def test_a_promotion_needs_a_gain_and_no_loss_in_any_language(
-    gain, chinese_gain, promote, clearly_worse
-):
-    assert verdict(40_000, gain, chinese_gain=chinese_gain)[1:3] == (promote, clearly_worse)
+def test_a_promotion_needs_a_gain_and_no_clear_loss_in_any_language(gains, expected):
+    assert verdict(changes(**gains)) == expected
+
+
+@pytest.mark.parametrize(
+    ("label_free", "judged", "expected"),
+    [
+        ({"English": -0.2}, 0.05, PROMOTED),
+        ({"English": 0.03}, 0, KEPT),
+        ({"English": 0.3}, 0, PROMOTED),
+        ({"English": 0.3}, -0.03, KEPT),
+        ({"English": 0, "Chinese": 0.3}, -0.03, PROMOTED),
+        ({"English": 0, "Chinese": 0.3}, -0.2, BLOCKED),
+        ({"English": 0, "Chinese": -0.3}, 0.05, BLOCKED),
+    ],
+)
+def test_judged_queries_decide_what_they_cover(label_free, judged, expected):
+    assert verdict(changes(**label_free), changes(English=judged)) == expected
+
+
+@pytest.mark.parametrize(("gain", "expected"), [(0, PROMOTED), (-0.03, KEPT), (-0.2, BLOCKED)])
+def test_an_old_champion_yields_to_a_candidate_that_is_not_worse(gain, expected):
+    assert verdict(changes(English=gain), is_old=True) == expected
+
+
+def test_with_no_measure_the_better_informed_model_wins():
+    assert verdict({}) == PROMOTED
+
+
+@pytest.mark.parametrize(("gain", "harms"), [(0.05, True), (0, False), (-0.05, False)])
+def test_text_harms_if_a_model_without_it_is_better(gain, harms):
+    assert shows_harm(Comparison(changes(English=gain), {}), GateSettings()) == harms
 
 
 class Deaf:
@@ -53,16 +84,9 @@ class Deaf:
 
 def test_the_gate_judges_each_language_apart(cbow):
     texts = [row["text"] for row in documents(200)]
-    data = RetrievalSet(texts, texts, [{row: 1.0} for row in range(200)])
+    exam = Exam(RetrievalSet(texts, texts, [{row: 1.0} for row in range(200)]))
     model = wordvec.load(cbow.folder)
     english, chinese = Deaf(model, lambda t: not t.isascii()), Deaf(model, str.isascii)
-    assert judge(model, english, data, GateSettings())[1:3] == (True, False)
-    assert judge(model, model, data, GateSettings())[1:3] == (False, False)
-    assert judge(english, chinese, data, GateSettings())[1:3] == (False, True)
-
-
-def test_the_gate_promotes_nothing_that_it_cannot_measure(cbow, corpus):
-    model, data = wordvec.load(cbow.folder), held_out_set(corpus, document_hashes(corpus)[:100])
-    verdict = judge(model, Deaf(model, bool), data, GateSettings())
-    assert not verdict.promote
-    assert "cannot be measured" in verdict.reason
+    assert verdict(exam.compare(model, english)) == PROMOTED
+    assert verdict(exam.compare(model, model)) == KEPT
+    assert verdict(exam.compare(english, chinese)) == BLOCKED

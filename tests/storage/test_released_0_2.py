@@ -74,11 +74,16 @@ def test_the_nights_go_on_and_repeat_no_work(expected, cli):
     assert (same["embed"]["embedded"], same["embed"]["generation"]) == (0, 2)
 
     write_jsonl(Path("in/third.jsonl"), documents(46)[44:])
-    night = cli("run", "nightly.yaml", "--json").stages
-    assert (night["select"]["new"], night["embed"]["embedded"]) == (6, 2)
-    assert night["embed"]["model"] == "models:/nightly-cbow/1"
     changes = wordvec.read_changes("runs/vectors", expected["first_cursor"])
-    assert (changes.reload, changes.upserts.count_rows()) == (False, 12)
+    assert (changes.reload, changes.upserts.count_rows()) == (False, 8)
+    night = cli("run", "nightly.yaml", "nightly.keep_versions=1", "--json").stages
+    assert (night["select"]["new"], night["embed"]["added"]) == (6, 2)
+    assert night["embed"]["model"] == "models:/nightly-cbow/2"
+
+    assert cli("rollback", "nightly.yaml", "--json").json["model"] == "models:/nightly-cbow/1"
+    rows = wordvec.read_vectors("runs/vectors").to_table().to_pylist()
+    assert all(row in rows for row in expected["rows"]["runs/vectors"])
+    assert len({row["id"] for row in rows}) == 46
 
 
 def test_a_corpus_keeps_its_tokens_and_an_old_model_can_be_tuned_anew(expected, cli):

@@ -24,6 +24,7 @@ from wordvec.storage.tables import read_table
 _SPAN, _SHORTEST_SPAN = 8, 2
 _HIGHEST_RATE = 1 / 256  # of places, which is about 3% of the tokens
 _MOST_QUESTIONS = 3000  # in each language
+_BASE = 0x9E3779B97F4A7C15
 
 
 class Rates(NamedTuple):
@@ -57,9 +58,7 @@ def withhold(
     places = np.where(sizes >= _SHORTEST_SPAN, windows.lengths - sizes + 1, 0)
     starts = spread(windows.bounds[:-1], places)
     stops = starts + np.repeat(sizes, places)
-    hashes = np.zeros(len(windows.tokens) + 1, np.uint64)
-    np.cumsum(string_hashes(names)[windows.tokens], out=hashes[1:])
-    lots = (hashes[stops] - hashes[starts]) / 2.0**64
+    lots = _span_hashes(string_hashes(names)[windows.tokens], starts, stops) / 2.0**64
 
     def count(is_counted: np.ndarray) -> np.ndarray:
         """Of each span's tokens."""
@@ -83,6 +82,17 @@ def withhold(
         "answer": _texts(rest.take(owners), names),
     }
     return rest, pa.table(questions)
+
+
+def _span_hashes(tokens: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """For each span, the sum of `token * BASE ** its place in the span`, modulo 2**64."""
+
+    def powers(base: int) -> np.ndarray:
+        return np.cumprod(np.full(len(tokens), base, np.uint64))
+
+    sums = np.zeros(len(tokens) + 1, np.uint64)
+    np.cumsum(tokens * powers(_BASE), out=sums[1:])
+    return (sums[stops] - sums[starts]) * powers(pow(_BASE, -1, 2**64))[starts]
 
 
 def _without(windows: Windows, starts: np.ndarray, stops: np.ndarray) -> Windows:

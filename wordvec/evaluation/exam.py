@@ -24,6 +24,7 @@ from wordvec.text.tokenizer import Tokenizer
 FEWEST_QUERIES = 20
 ALL = "all"
 
+_FEWEST_ANSWERED = 10
 _DISTRACTORS = 4000
 
 
@@ -100,10 +101,14 @@ class Exam:
         return float(per_query(bm25_scorer(*terms), self.data)[:, 0].mean())
 
     def compare(self, new: Embedder, old: Embedder) -> Changes:
+        if not self.is_usable:
+            return {}
+        ours, theirs = self.scores(new), self.scores(old)
+        is_answered = ours + theirs > 0  # a query that both fail tells nothing
         return {
-            name: Change.of(self.scores(new)[chosen], self.scores(old)[chosen])
+            name: Change.of(ours[chosen], theirs[chosen])
             for name, chosen in self._groups.items()
-            if chosen.sum() >= FEWEST_QUERIES
+            if chosen.sum() >= FEWEST_QUERIES and is_answered[chosen].sum() >= _FEWEST_ANSWERED
         }
 
     @cached_property

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from wordvec.evaluation.exam import ALL, FEWEST_QUERIES, Changes
+from wordvec.evaluation.exam import ALL, Changes
 from wordvec.evaluation.settings import GateSettings
 
 _BEYOND_CHANCE, _LIKELY = 2, 1  # standard errors
@@ -41,11 +41,8 @@ class Comparison(NamedTuple):
 def decide(comparison: Comparison, settings: GateSettings, *, is_old: bool = False) -> Verdict:
     """`is_old` says that the champion is past its age."""
     if not comparison.deciding:
-        reason = (
-            f"the candidate becomes the champion, as it knows the current documents and there are "
-            f"fewer than {FEWEST_QUERIES} queries to compare them on"
-        )
-        return Verdict(reason, promote=True)
+        why = "as it knows the current documents and too few queries tell them apart"
+        return Verdict(f"the candidate becomes the champion, {why}", promote=True)
     overall, figures = comparison.deciding[ALL], comparison.figures()
     if any(c.falls(settings.max_loss, _BEYOND_CHANCE) for c in comparison.by_language.values()):
         reason = f"the champion stays, as the candidate is clearly worse: {figures}"
@@ -72,6 +69,6 @@ def decide(comparison: Comparison, settings: GateSettings, *, is_old: bool = Fal
 
 
 def shows_harm(comparison: Comparison, settings: GateSettings) -> bool:
-    """From a model without some suspect text against one with it. With no measure, looks decide."""
-    overall = [changes[ALL] for changes in comparison if changes]
-    return not overall or any(change.rises(settings.min_gain, _LIKELY) for change in overall)
+    """From a model without some suspect text against one with it."""
+    overall = (changes[ALL] for changes in comparison if changes)
+    return any(change.rises(settings.min_gain, _BEYOND_CHANCE) for change in overall)

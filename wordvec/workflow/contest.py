@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from wordvec.corpus.garbage import find_suspects
 from wordvec.errors import TooSmallError
 from wordvec.evaluation.exam import Exam
 from wordvec.evaluation.gate import Comparison, Verdict, decide, shows_harm
@@ -17,10 +16,8 @@ from wordvec.workflow.candidate import Candidate, Candidates, unread_by
 from wordvec.workflow.ledger import Ledger
 from wordvec.workflow.settings import NightlySettings
 
-TRIALS = ("trial", "second-trial")
-"""The folders, within the work folder, of candidates without suspect text."""
-
-_FEW_SUSPECTS = 0.02  # of the tokens: too few to do harm that could be measured
+TRIAL = "trial"
+"""The folder, within the work folder, of a candidate without suspect text."""
 
 
 @dataclass(frozen=True)
@@ -49,17 +46,12 @@ class Contest:
         data = self.candidates.steps.plan.gate_set
         return Exam(data) if data else None
 
-    def hold(self, ledger: Ledger) -> Result:
+    def hold(self, ledger: Ledger, suspects: np.ndarray) -> Result:
+        """If the candidate is clearly worse, another is tried without the suspect documents."""
         workdir = self.candidates.steps.plan.workdir
         result = self._result(self.candidates.make(ledger.clean, workdir), ledger)
-        if self.champion is None:
-            return result
-        suspects = find_suspects(self.candidates.corpus, ledger.accepted, ledger.new)
-        is_suspicious = suspects.likely_share >= _FEW_SUSPECTS or result.verdict.clearly_worse
-        if is_suspicious and len(suspects.likely):
-            result = self._trial(result, suspects.likely, workdir / TRIALS[0])
-        if result.verdict.clearly_worse and len(suspects.possible) > len(suspects.likely):
-            result = self._trial(result, suspects.possible, workdir / TRIALS[1])
+        if result.verdict.clearly_worse and len(suspects):
+            return self._trial(result, suspects, workdir / TRIAL)
         return result
 
     def _result(self, candidate: Candidate, ledger: Ledger) -> Result:
@@ -94,7 +86,7 @@ class Contest:
         comparison = self._compare(exam, without.embedder, result.candidate.embedder)
         harms = shows_harm(comparison, self.settings)
         finding = "they are kept out" if harms else "they do no harm"
-        note = f"{len(suspects):,} new documents look like garbage; {finding}"
+        note = f"{len(suspects):,} new documents are unlike the earlier ones; {finding}"
         if comparison.deciding:
             note += f"; without them, {comparison.figures()}"
         summaries.append(stage.end("done", note, suspects=len(suspects), harmful=harms))

@@ -4,6 +4,7 @@ The champion is the model of the published vectors; the alias in MLflow follows 
 be repeated, and the ledger is committed last.
 """
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from wordvec.api import FoundModel, find_model
 from wordvec.corpus.corpus import Corpus
+from wordvec.corpus.garbage import find_suspects
 from wordvec.corpus.questions import rates_for
 from wordvec.corpus.subset import document_hashes, is_among
 from wordvec.errors import DamagedError, TooSmallError, UserError
@@ -22,7 +24,7 @@ from wordvec.storage.files import key_of
 from wordvec.storage.manifest import MANIFEST
 from wordvec.storage.output import discard, writing
 from wordvec.workflow.candidate import Candidates, seen_by
-from wordvec.workflow.contest import TRIALS, Contest, Result
+from wordvec.workflow.contest import TRIAL, Contest, Result
 from wordvec.workflow.ledger import Ledger, LedgerManifest
 from wordvec.workflow.night import Night, side_by_side
 from wordvec.workflow.settings import NightlySettings
@@ -49,8 +51,11 @@ def run_night(steps: Steps, *, purging: bool = False) -> Night:
         else:
             ledger = Ledger.read(output, document_hashes(corpus), champion and champion.model)
             ledger = ledger.letting_in() if settings.let_in else ledger
+            kept_out_before = len(ledger.kept_out)
+            ledger, suspects = _screened(steps, corpus, ledger)
             contest = _contest(steps, corpus, champion, ledger, settings, is_old, purging)
-            night, champion, ledger = _challenge(contest, champion, ledger, purging)
+            night, champion, ledger = _challenge(contest, champion, ledger, suspects, purging)
+            night = replace(night, newly_kept_out=len(ledger.kept_out) - kept_out_before)
             manifest = ledger.write(output, inputs, corpus)
         assert champion
         collection = steps.embed(champion)
@@ -60,8 +65,7 @@ def run_night(steps: Steps, *, purging: bool = False) -> Night:
             "blocked": night.blocked,
         }
         output.commit(manifest.model_copy(update=latest))
-    for name in TRIALS:
-        discard(plan.workdir / name)
+    discard(plan.workdir / TRIAL)
     if collection.manifest.model_source.startswith(f"models:/{plan.registered_name(kind)}/"):
         with plan.store.connected() as client:
             make_champion(client, collection.manifest.model_source, gated=True)
@@ -90,6 +94,16 @@ def _champion_since(ledger: LedgerManifest | None, champion: FoundModel | None) 
     )
 
 
+def _screened(steps: Steps, corpus: Corpus, ledger: Ledger) -> tuple[Ledger, np.ndarray]:
+    """With tonight's garbage kept out. Also the documents that are only unfamiliar."""
+    stage = Stage("screen")
+    garbage, unfamiliar = find_suspects(corpus, ledger.accepted, ledger.new)
+    if len(garbage):
+        note = f"{len(garbage):,} of {len(ledger.new):,} new documents are garbage"
+        steps.summaries.append(stage.end("done", note, garbage=len(garbage)))
+    return ledger.keeping_out(garbage), unfamiliar
+
+
 def _contest(
     steps: Steps,
     corpus: Corpus,
@@ -115,23 +129,24 @@ def _is_due(contest: Contest, ledger: Ledger) -> bool:
 
 
 def _challenge(
-    contest: Contest, champion: FoundModel | None, ledger: Ledger, purging: bool
+    contest: Contest,
+    champion: FoundModel | None,
+    ledger: Ledger,
+    suspects: np.ndarray,
+    purging: bool,
 ) -> tuple[Night, FoundModel | None, Ledger]:
     """Also the model to publish, and the ledger after tonight's verdict."""
     steps = contest.candidates.steps
     if len(ledger.clean) and not _is_due(contest, ledger):
-        return (
-            _skipped(steps, Night("there is no text that the champion has not seen")),
-            champion,
-            ledger,
-        )
+        night = Night("there is no text that the champion has not seen")
+        return _skipped(steps, night, ledger), champion, ledger
     try:
-        result = contest.hold(ledger)
+        result = contest.hold(ledger, suspects)
     except TooSmallError as error:
         if champion is None or purging:
             raise
         reason = f"no candidate could be trained: {error}"
-        return _skipped(steps, Night(reason, blocked=reason)), champion, ledger
+        return _skipped(steps, Night(reason, blocked=reason), ledger), champion, ledger
     model = result.candidate.model
     kind = model.manifest.kind
     if champion is None and _champion(steps, kind):
@@ -141,18 +156,19 @@ def _challenge(
     if champion:
         steps.evaluate("champion", champion.model)
 
-    night = _gate(contest, result, ledger, purging)
+    night = _gate(contest, result, purging)
     ledger = result.ledger if result.verdict.clearly_worse else result.ledger.accepting()
     versions = steps.register(champions=False, versions=night.promoted)
     return night, FoundModel(model, versions[kind]) if night.promoted else champion, ledger
 
 
-def _skipped(steps: Steps, night: Night) -> Night:
-    steps.summaries.append(Stage("gate").end("skipped", night.reason, promoted=False))
+def _skipped(steps: Steps, night: Night, ledger: Ledger) -> Night:
+    facts = {"promoted": False, "kept_out": len(ledger.kept_out)}
+    steps.summaries.append(Stage("gate").end("skipped", night.reason, **facts))
     return night
 
 
-def _gate(contest: Contest, result: Result, before: Ledger, purging: bool) -> Night:
+def _gate(contest: Contest, result: Result, purging: bool) -> Night:
     """Say the verdict, with its figures."""
     stage, steps = Stage("gate"), contest.candidates.steps
     verdict, candidate, comparison = result.verdict, result.candidate, result.comparison
@@ -176,7 +192,6 @@ def _gate(contest: Contest, result: Result, before: Ledger, purging: bool) -> Ni
         verdict.reason,
         verdict.promote,
         blocked,
-        newly_kept_out=kept_out - len(before.kept_out),
         label_free=label_free,
         changes=comparison.by_language | {ALL: comparison.deciding[ALL]} if scores else {},
         searches=side_by_side(exam, candidate.embedder, contest.champion),
