@@ -24,6 +24,7 @@ from wordvec.workflow.settings import Workflow
 
 NIGHTLY = Path(__file__).parents[1] / "workflows" / "nightly.yaml"
 NIGHTS, GARBAGE_NIGHT, FIRST_DOCUMENTS, LEAVING = 30, 13, 300, 10
+MOST_QUERIES = 400  # of a set, or CMRC's would drown the others
 ARRIVING = {
     "cranfield": (range(2, 12), 90),
     "scifact": (range(9, 31), 70),
@@ -87,7 +88,8 @@ class Story:
         rows = {id_: row for row, id_ in enumerate(self.documents)}
         queries, gains = [], []
         for name, data in self.sets.items():
-            for query, grades in zip(data.queries, data.gains, strict=True):
+            judged = list(zip(data.queries, data.gains, strict=True))
+            for query, grades in judged[:: -(-len(judged) // MOST_QUERIES)]:
                 by_id = {f"{name}x{row}": grade for row, grade in grades.items()}
                 if here := {rows[id_]: grade for id_, grade in by_id.items() if id_ in rows}:
                     queries.append(query)

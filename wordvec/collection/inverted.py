@@ -66,6 +66,40 @@ class Inverted(NamedTuple):
             lengths=lead_lengths(runs.lengths, LEAD[kind]),
         )
 
+    def only(self, wanted: np.ndarray) -> "Inverted":
+        """What `of` would give for the wanted rows, without sorting again."""
+        row_places = np.diff(self.first_places)
+        rows, entry_stays = _renumbered(self.rows, wanted)
+        places, place_stays = _renumbered(self.places, wanted.repeat(row_places))
+        row_bounds = _bounds_after(self.row_bounds, entry_stays)
+        is_held = np.diff(row_bounds) > 0
+        starts_a_term = np.append(is_held, True)
+        return Inverted(
+            terms=self.terms[is_held],
+            row_bounds=row_bounds[starts_a_term],
+            rows=rows,
+            counts=self.counts[entry_stays],
+            place_bounds=_bounds_after(self.place_bounds, place_stays)[starts_a_term],
+            places=places,
+            positions=self.positions[place_stays],
+            first_places=offsets_of(row_places[wanted]),
+            lengths=self.lengths[wanted],
+        )
+
+
+def _renumbered(numbers: np.ndarray, stays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers that stay, with the gaps closed, and which of them those are."""
+    gone = np.iinfo(numbers.dtype).max
+    new_numbers = np.cumsum(stays, dtype=numbers.dtype) - numbers.dtype.type(1)
+    new_numbers[~stays] = gone
+    found = new_numbers.take(numbers)
+    is_kept = found != gone
+    return found[is_kept], is_kept
+
+
+def _bounds_after(bounds: np.ndarray, stays: np.ndarray) -> np.ndarray:
+    return bounds - np.flatnonzero(~stays).searchsorted(bounds)
+
 
 def _changes(values: np.ndarray) -> np.ndarray:
     """Whether each value differs from the one before."""

@@ -21,6 +21,7 @@ from wordvec.storage.token_rules import TermKind
 
 PART_BYTES = 64 << 20
 _GROUP_BYTES = _SMALL_BYTES = 8 << 20
+_WRITTEN_NUMBERS = 1 << 16
 
 
 class PartFiles(NamedTuple):
@@ -39,7 +40,7 @@ class PartFiles(NamedTuple):
             collection.sketch_path(part),
         )
 
-    def write(self, vectors: pa.Table, terms: pa.Table, kind: TermKind) -> None:
+    def write(self, vectors: pa.Table, terms: pa.Table, segment: Segment) -> None:
         """All but the sketch."""
         group_rows = max(1, _GROUP_BYTES * len(vectors) // max(1, vectors.nbytes))
         compression = {name: "snappy" for name in vectors.column_names if name != "embedding"}
@@ -53,10 +54,11 @@ class PartFiles(NamedTuple):
                     compression=compression,
                     write_statistics=["id"],
                     write_page_checksum=True,
+                    write_batch_size=_WRITTEN_NUMBERS,
                     use_compliant_nested_type=False,
                 )
         assert self.segment
-        Segment.of_part(vectors, terms, kind).write(self.segment)
+        segment.write(self.segment)
 
     def schema(self) -> pa.Schema:
         return read_schema(self.vectors)
@@ -91,9 +93,12 @@ class CarryTask:
 
     @property
     def is_link(self) -> bool:
-        (files, wanted), *others = self.sources
-        is_whole = not others and bool(wanted.all())
-        return is_whole and files.segment is not None and files.schema() == self.schema
+        return self._has_one_like_source and bool(self.sources[0].wanted.all())
+
+    @property
+    def _has_one_like_source(self) -> bool:
+        (files, _), *others = self.sources
+        return not others and files.segment is not None and files.schema() == self.schema
 
     @property
     def is_light(self) -> bool:
@@ -120,11 +125,16 @@ class CarryTask:
             write_sketch(self.target.sketch, Segment.read(self.target.segment).codes)
 
     def _rewrite(self) -> None:
-        vectors = [
+        vectors = pa.concat_tables(
             with_schema(read_table(f.vectors).filter(rows), self.schema) for f, rows in self.sources
-        ]
-        terms = [read_table(f.terms).filter(rows) for f, rows in self.sources]
-        self.target.write(pa.concat_tables(vectors), pa.concat_tables(terms), self.kind)
+        )
+        terms = pa.concat_tables(read_table(f.terms).filter(rows) for f, rows in self.sources)
+        files, wanted = self.sources[0]
+        if files.segment and self._has_one_like_source and 2 * wanted.sum() > len(wanted):
+            segment = Segment.read(files.segment).only(wanted)
+        else:
+            segment = Segment.of_part(vectors, terms, self.kind)
+        self.target.write(vectors, terms, segment)
 
 
 def _pack(selections: Sequence[Selection]) -> Iterator[tuple[Selection, ...]]:

@@ -14,6 +14,7 @@ from wordvec.collection.kept import common_schema, with_schema
 from wordvec.collection.parts import PART_BYTES, PartFiles
 from wordvec.collection.row_states import SCAN, RowRules, RowStates
 from wordvec.collection.rows import DocumentBatch, Rows, make_rows
+from wordvec.collection.segment import Segment
 from wordvec.corpus.ahead import ahead
 from wordvec.models.embedder import Embedder, Role
 from wordvec.models.opening import open_embedder
@@ -170,5 +171,5 @@ class ScanTask(ResumableTask[ScanReceipt]):
         part = Part(name=f"part-{key_of(self.files.key, number)}.parquet", rows=len(vectors))
         terms = pa.concat_tables(rows.terms for rows in waiting)
         kind = _embedder(self.job.model, self.job.device).model.manifest.terms
-        _part_files(self.files, part).write(vectors, terms, kind)
+        _part_files(self.files, part).write(vectors, terms, Segment.of_part(vectors, terms, kind))
         return part

@@ -41,6 +41,16 @@ class Segment(NamedTuple):
     def rows(self) -> int:
         return len(self.codes.steps)
 
+    def only(self, wanted: np.ndarray) -> "Segment":
+        """Much quicker than making it anew. Most rows must be wanted."""
+        rows, others = np.flatnonzero(wanted), np.flatnonzero(~wanted)
+        return Segment(
+            Codes._make(values.take(rows, axis=0) for values in self.codes),
+            self.spread.without(self.rows, self.codes.vectors(others)),
+            self.inverted.only(wanted),
+            self.columns.filter(wanted),
+        )
+
     def write(self, path: Path) -> None:
         arrays = self.codes._asdict() | self.spread._asdict() | self.inverted._asdict()
         values = {name: arrow_of(array.ravel()) for name, array in arrays.items()}

@@ -79,6 +79,13 @@ class Spread(NamedTuple):
             scatter += centred.T @ centred
         return cls(mean, scatter)
 
+    def without(self, count: int, some: np.ndarray) -> "Spread":
+        """Of `count` rows less some of them. It stays precise if those are the smaller part."""
+        left = Spread.of(some)
+        negated = Spread(left.mean, -left.scatter)
+        mean, scatter = Spread.joined([self, negated], np.array([count, -len(some)]))
+        return Spread(mean, scatter.astype(np.float32))
+
     @classmethod
     def joined(cls, spreads: list["Spread"], counts: np.ndarray) -> "Spread":
         """Of several sets of rows, with these numbers of rows, as one."""

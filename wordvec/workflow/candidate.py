@@ -101,10 +101,10 @@ class Candidates:
         key = key_of(model.manifest.id, champion and champion.manifest.id, clean.fingerprint)
         with writing(out, ModelManifest) as output:
             if not (manifest := output.finished(key)):
-                embedder = open_embedder(model, "auto")
-                metrics = (
-                    align(embedder, open_embedder(champion, "auto"), clean) if champion else {}
-                )
+                embedder, metrics = open_embedder(model, "auto"), {}
+                if champion:
+                    old, continues = open_embedder(champion, "auto"), self.parent is not None
+                    metrics = align(embedder, old, clean, blends=continues)
                 written = embedder.write(out).manifest
                 files = written.files | {SEEN: f"{SEEN}-{key}.safetensors"}
                 seen = {"documents": documents, "rates": np.array(self.rates)}
