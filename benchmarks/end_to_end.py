@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-import wordvec as api
 from benchmarks.harness import THREADS, arguments, print_table, timed, wordvec
+from benchmarks.nights import write_million
 
 DOCUMENTS = 1_000_000
 _vectors = None
@@ -61,14 +61,6 @@ def gensim_embed(source, work):
         list(pool.imap_unordered(_embed_block, blocks))
 
 
-def write_documents(text, path, edited):
-    lines = text.read_text().rstrip("\n").split("\n")
-    with path.open("w") as out:
-        for n in range(DOCUMENTS):
-            line = lines[n % len(lines)] + (" again" if edited and n % 100 == 0 else "")
-            out.write(json.dumps({"id": f"d{n}", "text": line}) + "\n")
-
-
 def compared(ours, theirs):
     return {"wordvec s": ours, "gensim s": theirs, "ratio": theirs / ours}
 
@@ -83,18 +75,10 @@ def main():
     print_table({stage["stage"]: {"s": stage["seconds"]} for stage in run["stages"]})
     table = {"text to word vectors": compared(run["wall"], timed(lambda: gensim_train(text, work)))}
 
-    write_documents(text, source := work / "documents.jsonl", edited=False)
+    write_million(text, source := work / "documents.jsonl")
     first = wordvec("embed", runs / "cbow", source, "--out", runs / "vectors")
     table["embed a million"] = compared(first["wall"], timed(lambda: gensim_embed(source, work)))
-    write_documents(text, source, edited=True)
-    second = wordvec("embed", runs / "cbow", source, "--out", runs / "vectors")
-    table[f"again, {second['embedded']:,} embedded"] = {"wordvec s": second["wall"]}
     print_table(table)
-    wordvec("embed", runs / "cbow", source, "--out", runs / "fresh")
-    updated, fresh = (
-        api.read_vectors(runs / n).to_table().sort_by("id") for n in ("vectors", "fresh")
-    )
-    print("equal to a fresh run:", updated.equals(fresh))
 
 
 if __name__ == "__main__":

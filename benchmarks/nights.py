@@ -24,6 +24,7 @@ from wordvec.workflow.settings import Workflow
 
 NIGHTLY = Path(__file__).parents[1] / "workflows" / "nightly.yaml"
 NIGHTS, GARBAGE_NIGHT, FIRST_DOCUMENTS, LEAVING = 30, 13, 300, 10
+MILLION = 1_000_000
 MOST_QUERIES = 400  # of a set, or CMRC's would drown the others
 ARRIVING = {
     "cranfield": (range(2, 12), 90),
@@ -149,7 +150,7 @@ def month(args, seed):
             "other MB": megabytes(work / "nightly") - megabytes(store),
         }
         table[f"night {night}"] = row
-        print(night, row, gate["note"], gate["label_free"], file=sys.stderr, flush=True)
+        print(f"night {night}: {gate['note']}", file=sys.stderr, flush=True)
 
     write(work / "clean.jsonl", story.documents)
     run_here(work / "scratch", work / "clean.jsonl")
@@ -182,17 +183,53 @@ def cost(args, copies):
     print_table(table)
 
 
+def write_million(text, path, edited=frozenset(), ending=" again"):
+    lines = text.read_text().rstrip("\n").split("\n")
+    texts = (lines[n % len(lines)] + (ending if n in edited else "") for n in range(MILLION))
+    write(path, {f"d{n}": text for n, text in enumerate(texts)})
+
+
+def edits(args, model):
+    """`embed` on a million documents, then with 1% edited, then with the same ones edited again."""
+    text, source, out = args.corpora / "en.txt", args.work / "million.jsonl", args.work / "vectors"
+    edited, seconds = set(random.Random(0).sample(range(MILLION), MILLION // 100)), {}
+    for name, ending in {"full": "", "1% edited": " again", "the same again": " anew"}.items():
+        write_million(text, source, edited, ending)
+        seconds[name] = wordvec("embed", model, source, "--out", out)["wall"]
+    wordvec("embed", model, source, "--out", fresh := args.work / "fresh")
+    assert all(digest(out) == digest(fresh))
+    for folder in (out, fresh):
+        shutil.rmtree(folder)
+    return seconds | {"share": seconds["1% edited"] / seconds["full"]}
+
+
+def digest(vectors):
+    """The sorted hashes of its rows."""
+    hashes = [
+        hash((id_, row.tobytes()))
+        for batch in api.read_vectors(vectors).to_batches()
+        for id_, row in zip(
+            batch["id"].to_pylist(), batch["embedding"].to_numpy(zero_copy_only=False), strict=True
+        )
+    ]
+    return np.sort(hashes)
+
+
 def main():
     parser = arguments(__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--cost", type=int, nargs="+", help="time a night on these copies instead")
+    parser.add_argument("--edits", nargs="+", help="time a second embed with these models instead")
     args = parser.parse_args()
     args.work = args.work.absolute() / "nights"
     shutil.rmtree(args.work, ignore_errors=True)
-    if not args.cost:
+    if args.cost:
+        for copies in args.cost:
+            cost(args, copies)
+    elif args.edits:
+        print_table({Path(model).name: edits(args, model) for model in args.edits})
+    else:
         print_table({f"seed {seed}": month(args, seed) for seed in args.seeds})
-    for copies in args.cost or ():
-        cost(args, copies)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from wordvec.collection.changes import Changes, changes_of
 from wordvec.collection.collection import Collection, CollectionManifest
 from wordvec.models.opening import open_embedder
-from wordvec.registry.store import Store
 from wordvec.storage.manifest import format_of
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.storage.paths import locate
@@ -17,14 +16,15 @@ if TYPE_CHECKING:
 
     from wordvec.models.cbow_model import CbowModel
     from wordvec.models.elmo_model import ElmoModel
+    from wordvec.registry.store import Store
 
 
 class FoundModel(NamedTuple):
     model: ModelFolder
     source: str
     """A folder or an exact registered version; never an alias."""
-    store: Store | None = None
-    """Where that version is registered, if that is known without asking a server."""
+    store: "Store | None" = None
+    """Where it was looked up, if it was."""
 
 
 def find_model(name: str | Path, workdir: Path | None = None) -> FoundModel:
@@ -36,9 +36,7 @@ def find_model(name: str | Path, workdir: Path | None = None) -> FoundModel:
     folder = locate(name)
     if format_of(folder) == CollectionManifest.format():
         collection = Collection.open(folder)
-        source = collection.manifest.model_source
-        store = Store.beside(folder) if source.startswith("models:/") else None
-        return FoundModel(collection.model, source, store)
+        return FoundModel(collection.model, collection.manifest.model_source)
     return FoundModel(ModelFolder.open(folder), str(folder))
 
 

@@ -1,6 +1,7 @@
 """The files of a part: writing them, and carrying their rows into a new generation."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -42,26 +43,30 @@ class PartFiles(NamedTuple):
 
     def write(self, vectors: pa.Table, terms: pa.Table, segment: Segment) -> None:
         """All but the sketch."""
-        group_rows = max(1, _GROUP_BYTES * len(vectors) // max(1, vectors.nbytes))
-        compression = {name: "snappy" for name in vectors.column_names if name != "embedding"}
-        for path, table in ((self.vectors, vectors), (self.terms, terms)):
-            with replacing(path) as partial:
-                pq.write_table(
-                    table,
-                    partial,
-                    row_group_size=group_rows,
-                    use_dictionary=False,
-                    compression=compression,
-                    write_statistics=["id"],
-                    write_page_checksum=True,
-                    write_batch_size=_WRITTEN_NUMBERS,
-                    use_compliant_nested_type=False,
-                )
         assert self.segment
-        segment.write(self.segment)
+        with ThreadPoolExecutor(1) as beside:  # one file is encoded while the disk takes the other
+            written = beside.submit(segment.write, self.segment)
+            _write_rows(self.vectors, vectors)
+            _write_rows(self.terms, terms)
+            written.result()
 
     def schema(self) -> pa.Schema:
         return read_schema(self.vectors)
+
+
+def _write_rows(path: Path, table: pa.Table) -> None:
+    with replacing(path) as partial:
+        pq.write_table(
+            table,
+            partial,
+            row_group_size=max(1, _GROUP_BYTES * len(table) // max(1, table.nbytes)),
+            use_dictionary=False,
+            compression={n: "snappy" for n in table.column_names if n != "embedding"},
+            write_statistics=["id"],
+            write_page_checksum=True,
+            write_batch_size=_WRITTEN_NUMBERS,
+            use_compliant_nested_type=False,
+        )
 
 
 class Selection(NamedTuple):

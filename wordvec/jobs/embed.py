@@ -16,6 +16,7 @@ from wordvec.jobs.tasks import run_tasks
 from wordvec.reading.documents import check_sources
 from wordvec.reading.inputs import Inputs
 from wordvec.registry.pruning import note_collection
+from wordvec.registry.store import Store
 from wordvec.storage.model_folder import ModelFolder
 from wordvec.storage.output import writing
 from wordvec.storage.tasks import Task
@@ -37,11 +38,16 @@ def embed(
         def build(now: Inputs) -> tuple[Collection, Summary]:
             return _embed(stage, Build(output, model, found.source, now, settings, keeps_fallback))
 
-        if found.store and (
-            output.previous is None or output.previous.model_source != found.source
-        ):
-            note_collection(found.store, found.source, out)
+        if output.previous is None or output.previous.model_source != found.source:
+            _protect_version(found, out)
         return inputs.read(build)
+
+
+def _protect_version(found: FoundModel, out: Path) -> None:
+    """From being pruned. That of a vectors folder is looked for in the store beside it."""
+    lender = found.model.folder.parent
+    if found.source.startswith("models:/") and (store := found.store or Store.beside(lender)):
+        note_collection(store, found.source, out)
 
 
 def placement_of(settings: EmbedSettings, kind: str) -> Placement:

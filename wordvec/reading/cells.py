@@ -43,7 +43,7 @@ def _id_text(value: Any) -> str:
 
 
 def _ids(rows: Sequence[Row], column: str) -> list[str | None]:
-    cells = (row.get(column) for row in rows)
+    cells = [row.get(column) for row in rows]
     return [(cell if type(cell) is str else _id_text(cell)).strip() or None for cell in cells]
 
 
@@ -62,7 +62,7 @@ def _texts(rows: Sequence[Row], columns: Sequence[str]) -> list[str | None]:
         return None if isinstance(cell, list | dict) else cell_text(cell)
 
     def texts_in(column: str) -> list[str | None]:
-        cells = (row.get(column) for row in rows)
+        cells = [row.get(column) for row in rows]
         return [cell if type(cell) is str else plain(cell) for cell in cells]
 
     if len(columns) == 1:
@@ -89,11 +89,18 @@ def _marked_rows(values: Sequence[Any]) -> list[int]:
 
 
 def documents_of(numbered: Iterable[NumberedRow], columns: Columns) -> Documents:
-    """Column by column, which is quicker than row by row."""
     numbered = list(numbered)
     rejects = [Reject(line, row) for line, row in numbered if isinstance(row, str)]
     lines = [line for line, row in numbered if not isinstance(row, str)]
     rows = [row for _, row in numbered if not isinstance(row, str)]
+    return documents_of_rows(rows, lines, columns, rejects)
+
+
+def documents_of_rows(
+    rows: Sequence[Row], lines: Sequence[int], columns: Columns, unreadable: Sequence[Reject] = ()
+) -> Documents:
+    """Column by column, which is quicker than row by row."""
+    rejects = list(unreadable)
     if columns.nested:
         rows = [{**row, **{n: _inside(row, k) for n, k in columns.nested.items()}} for row in rows]
     texts = _texts(rows, columns.text)

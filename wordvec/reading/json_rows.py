@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
@@ -10,7 +11,7 @@ from pydantic_core import from_json
 
 from wordvec.errors import UserError
 from wordvec.reading.batch import Documents
-from wordvec.reading.cells import NumberedRow, Row, documents_of
+from wordvec.reading.cells import NumberedRow, Row, documents_of, documents_of_rows
 from wordvec.reading.columns import Columns, Keys, match_columns
 from wordvec.reading.lines import all_lines, piece_lines, whole_text
 from wordvec.reading.settings import ReadSettings
@@ -37,11 +38,20 @@ def read_json(
             columns = _columns(path, json_rows(chain(beginning, lines), 1), settings, extra)
     if columns:
         for batch in piece_lines(stream, piece, settings):
-            documents = documents_of(json_rows(batch.texts, batch.first), columns)
+            documents = _line_documents(batch.texts, batch.first, columns)
             documents.range_lines = batch.range_lines
             yield documents
     elif piece.index == 0:
         yield _array_documents(stream, path, settings, extra)
+
+
+def _line_documents(lines: list[str], first: int, columns: Columns) -> Documents:
+    """Lines that are all objects, as nearly all are, take half the time."""
+    with suppress(ValueError):
+        rows = list(map(from_json, lines))
+        if set(map(type, rows)) == {dict}:
+            return documents_of_rows(rows, range(first, first + len(rows)), columns)
+    return documents_of(json_rows(lines, first), columns)
 
 
 def _array_documents(

@@ -14,6 +14,7 @@ from wordvec.errors import UserError
 from wordvec.registry.runs import OWNER
 from wordvec.registry.store import Store, StoreError
 from wordvec.registry.versions import MODEL_ID, cache_of, versions_of
+from wordvec.shown import without_credentials
 from wordvec.storage.files import key_of, remove_folder
 from wordvec.storage.manifest import MANIFEST
 from wordvec.storage.paths import filesystem_of, locate
@@ -23,8 +24,8 @@ REPORT = "report.html"
 _USED_BY, _REPORT_DELETED = "wordvec.used_by.", "wordvec.report_deleted"
 
 
-def owner_of(workdir: Path) -> str:
-    return key_of(str(workdir))
+def owner_of(workdir: Path, *, nightly: bool) -> str:
+    return key_of(str(workdir), nightly)
 
 
 def note_collection(store: Store, uri: str, folder: Path) -> None:
@@ -55,9 +56,9 @@ class Pruner:
     store: Store
     workflow: str
     """Its name, which is also its experiment's."""
-    owner: str
+    workdir: Path
     earlier: bool
-    """Whether what has no owner is this workflow's too, if it lies in its experiment."""
+    """Whether it also prunes what plain runs logged, and what has no owner in its experiment."""
 
     def prune_versions(self, name: str, keep: int, live: Collection[str]) -> Pruned:
         """Keep the newest. `live` has the versions that the workflow's own collection names."""
@@ -77,7 +78,8 @@ class Pruner:
 
     def prune_reports(self, keep: int) -> int:
         """Keep the newest. Returns how many were deleted."""
-        runs = (run for run in self._runs() if _REPORT_DELETED not in run.data.tags)
+        # The tag spares a night from looking at all past runs' files. A purge looks anyway.
+        runs = (run for run in self._runs() if keep == 0 or _REPORT_DELETED not in run.data.tags)
         own = [run for run in runs if self._has_file(run.info.run_id, REPORT)]
         for run in own[keep:]:
             self._delete_file(run.info.run_id, REPORT)
@@ -104,7 +106,9 @@ class Pruner:
                 return
 
     def _owns(self, tags: dict[str, str]) -> bool:
-        return tags[OWNER] == self.owner if OWNER in tags else self.earlier
+        if tags.get(OWNER) == owner_of(self.workdir, nightly=True):
+            return True
+        return self.earlier and tags.get(OWNER) in {None, owner_of(self.workdir, nightly=False)}
 
     def _made(self, version: Any) -> bool:
         model_id = version.tags.get(MODEL_ID, "")
@@ -131,9 +135,13 @@ class Pruner:
     def _delete_file(self, run_id: str, path: str) -> None:
         from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-        if self._has_file(run_id, path):
-            where = self.client.get_run(run_id).info.artifact_uri
+        if not self._has_file(run_id, path):
+            return
+        where = self.client.get_run(run_id).info.artifact_uri
+        try:
             get_artifact_repository(where, tracking_uri=self.store.uri).delete_artifacts(path)
+        except Exception as error:  # each kind of storage has its own
+            raise StoreError(without_credentials(f"{where}/{path} stays: {error}")) from None
 
 
 def _may_name(place: dict[str, str], uri: str) -> bool:

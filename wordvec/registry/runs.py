@@ -13,7 +13,7 @@ from wordvec.storage.model_folder import ModelManifest
 from wordvec.storage.output import LEASE
 
 OWNER = "wordvec.owner"
-"""A tag on the versions and the runs of a nightly workflow: a hash of its work folder."""
+"""A tag on the versions and the runs of a workflow: a hash of its work folder."""
 
 _KEY, _OUTCOME = "wordvec.inputs", "outcome"
 _LONGEST_VALUE = 6000

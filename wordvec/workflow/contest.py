@@ -1,5 +1,6 @@
 """A night's candidate against the champion, and against itself without suspect text."""
 
+import time
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -26,6 +27,8 @@ class Result:
     ledger: Ledger
     exam: Exam
     """The label-free one."""
+    seconds: float = 0
+    """Spent on the comparison."""
     comparison: Comparison = field(default_factory=lambda: Comparison({}, {}))
     verdict: Verdict = field(default=Verdict("the first model becomes the champion", promote=True))
 
@@ -55,13 +58,14 @@ class Contest:
         return result
 
     def _result(self, candidate: Candidate, ledger: Ledger) -> Result:
+        began = time.perf_counter()
         rival = self.champion.model if self.champion else candidate.model
         exam = Exam.label_free(candidate.subset, ledger.clean, unread_by(rival, candidate.subset))
         if self.champion is None:
             return Result(candidate, ledger, exam)
         comparison = self._compare(exam, candidate.embedder, self.champion)
         verdict = decide(comparison, self.settings, is_old=self.is_old)
-        return Result(candidate, ledger, exam, comparison, verdict)
+        return Result(candidate, ledger, exam, time.perf_counter() - began, comparison, verdict)
 
     def _compare(self, exam: Exam, new: Embedder, old: Embedder) -> Comparison:
         judged = self.judged.compare(new, old) if self.judged else {}

@@ -2,7 +2,7 @@
 
 from wordvec.collection.collection import CollectionManifest
 from wordvec.jobs.stage import Stage
-from wordvec.registry.pruning import Pruner, named_by, owner_of
+from wordvec.registry.pruning import Pruner, named_by
 from wordvec.registry.store import StoreError
 from wordvec.storage.manifest import MANIFEST
 from wordvec.storage.output import discard, writing
@@ -18,8 +18,8 @@ def prune(steps: Steps, settings: NightlySettings) -> list[str]:
     (kind,) = plan.workflow.trained
     try:
         with plan.store.connected() as client:
-            owner, earlier = owner_of(plan.workdir), settings.prune_earlier
-            pruner = Pruner(client, plan.store, plan.workflow.name, owner, earlier)
+            earlier = settings.prune_earlier
+            pruner = Pruner(client, plan.store, plan.workflow.name, plan.workdir, earlier)
             name, live = plan.registered_name(kind), named_by(plan.vectors)
             deleted = pruner.prune_versions(name, settings.keep_versions, live).deleted
             # Tonight's report is still to come.
@@ -45,10 +45,8 @@ def purge(steps: Steps) -> list[str]:
     current |= named_by(plan.vectors)
     deleted, in_use = [], []
     with plan.store.connected() as client:
-        pruner = Pruner(
-            client, plan.store, plan.workflow.name, owner_of(plan.workdir), earlier=True
-        )
-        for kind in _KINDS:
+        pruner = Pruner(client, plan.store, plan.workflow.name, plan.workdir, earlier=True)
+        for kind in _KINDS if plan.workflow.trained else ():
             pruned = pruner.prune_versions(plan.registered_name(kind), 0, current)
             deleted += pruned.deleted
             in_use += [uri for uri in pruned.in_use if uri not in current]

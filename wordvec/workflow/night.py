@@ -51,7 +51,7 @@ def side_by_side(exam: Exam, candidate: Embedder, champion: Embedder | None) -> 
 
     def hits(model: Embedder, query: int) -> list[ShownHit]:
         return [
-            ShownHit(data.documents[row][:_HIT_CHARACTERS], row in data.gains[query])
+            ShownHit(_beginning(data.documents[row]), row in data.gains[query])
             for row in exam.best_rows(model, query, _HITS)
         ]
 
@@ -59,3 +59,7 @@ def side_by_side(exam: Exam, candidate: Embedder, champion: Embedder | None) -> 
         SideBySide(label, data.queries[query], hits(champion, query), hits(candidate, query))
         for label, query in chosen.items()
     ]
+
+
+def _beginning(text: str) -> str:
+    return text if len(text) <= _HIT_CHARACTERS else f"{text[:_HIT_CHARACTERS]}…"

@@ -4,6 +4,7 @@ The champion is the model of the published vectors; the alias in MLflow follows 
 be repeated, and the ledger is committed last.
 """
 
+import time
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -170,7 +171,8 @@ def _skipped(steps: Steps, night: Night, ledger: Ledger) -> Night:
 
 def _gate(contest: Contest, result: Result, purging: bool) -> Night:
     """Say the verdict, with its figures."""
-    stage, steps = Stage("gate"), contest.candidates.steps
+    stage = Stage("gate", began=time.perf_counter() - result.seconds)
+    steps = contest.candidates.steps
     verdict, candidate, comparison = result.verdict, result.candidate, result.comparison
     blocked = None
     if verdict.clearly_worse or (contest.is_old and not verdict.promote):

@@ -89,9 +89,9 @@ class Plan:
         return f"{self.workflow.name}-{kind}"
 
     @property
-    def owner(self) -> str | None:
-        """Marks in MLflow what these nights logged, which is all that they may prune."""
-        return owner_of(self.workdir) if self.workflow.nightly else None
+    def owner(self) -> str:
+        """Marks in MLflow what this workflow logged, which is all that it may prune."""
+        return owner_of(self.workdir, nightly=self.workflow.nightly is not None)
 
     @property
     def vectors(self) -> Path:
