@@ -1,6 +1,7 @@
 """Nights keep up with the collection, and say what they did."""
 
 import random
+import re
 from pathlib import Path
 
 import wordvec
@@ -79,8 +80,7 @@ def test_an_old_champion_is_replaced_and_mlflow_tells_the_nights_apart(night):
     )
     for run, outcome in ((first, "promoted"), (second, "kept"), (third, "promoted")):
         assert run.data.tags["outcome"] == outcome
-        assert run.info.run_name.startswith("nightly 20")
-        assert run.info.run_name.endswith(outcome)
+        assert re.fullmatch(rf"\d{{4}}-\d\d-\d\d {outcome}", run.info.run_name)
     counts = {
         name: second.data.metrics[f"documents/{name}"] for name in ("added", "changed", "deleted")
     }

@@ -17,6 +17,7 @@ OWNER = "wordvec.owner"
 
 _KEY, _OUTCOME = "wordvec.inputs", "outcome"
 _LONGEST_VALUE = 6000
+_FOR_TRAINING = {"mlflow.experimentKind": "custom_model_development"}  # it opens at its runs
 
 
 @dataclass(frozen=True)
@@ -55,10 +56,10 @@ class Run:
                 )
         self.log_metrics(model.kind, model.metrics)
 
-    def conclude(self, name: str, outcome: str, tags: Mapping[str, str]) -> None:
+    def conclude(self, outcome: str, description: str, tags: Mapping[str, str]) -> None:
         """It ends now, however long ago its models were logged."""
-        self.client.update_run(self.id, name=name)
-        for key, value in {**tags, _OUTCOME: outcome}.items():
+        self.client.update_run(self.id, name=_run_name(self.info.start_time, outcome))
+        for key, value in {**tags, _OUTCOME: outcome, "mlflow.note.content": description}.items():
             self.client.set_tag(self.id, key, value[:_LONGEST_VALUE])
         self.client.set_terminated(self.id)
 
@@ -84,14 +85,15 @@ def _experiment(client: Any, store: Store, name: str) -> str:
     if found := client.get_experiment_by_name(name):
         return str(found.experiment_id)
     if store.file is None:
-        return str(client.create_experiment(name))
+        return str(client.create_experiment(name, tags=_FOR_TRAINING))
     (artifacts := store.file.parent / "mlartifacts").mkdir(exist_ok=True)
     (artifacts / LEASE).touch()  # or an input folder around it would bring its text files
-    return str(client.create_experiment(name, artifacts.as_uri()))
+    return str(client.create_experiment(name, artifacts.as_uri(), _FOR_TRAINING))
 
 
-def run_name(name: str, began: datetime) -> str:
-    return f"{name} {began:%Y-%m-%d %H:%M}"
+def _run_name(start_time: int, what: str) -> str:
+    """Short, as MLflow's table shows about twenty characters."""
+    return f"{datetime.fromtimestamp(start_time / 1000, UTC):%Y-%m-%d} {what}"
 
 
 @contextmanager
@@ -103,9 +105,8 @@ def tracked(store: Store, name: str, key: str, began: datetime | None = None) ->
         if found:
             run = found[0]
         else:
-            began = began or datetime.now(UTC)
-            start = round(1000 * began.timestamp())
-            run = client.create_run(experiment, start, {_KEY: key}, run_name(name, began))
+            start = round(1000 * (began or datetime.now(UTC)).timestamp())
+            run = client.create_run(experiment, start, {_KEY: key}, _run_name(start, name))
         yield Run(store, client, run.info)
         if run.info.status != "FINISHED":
             client.set_terminated(run.info.run_id)

@@ -10,7 +10,7 @@ from wordvec.api import FoundModel
 from wordvec.jobs import runtime
 from wordvec.reading.settings import ReadSettings
 from wordvec.registry.pruning import REPORT
-from wordvec.registry.runs import OWNER, run_name, tracked
+from wordvec.registry.runs import OWNER, tracked
 from wordvec.shown import say
 from wordvec.storage.files import key_of, share
 from wordvec.storage.manifest import Manifest
@@ -134,6 +134,5 @@ def _publish(html: str, page: Path, steps: Steps, overview: Overview) -> None:
             "model": steps.collection and steps.collection.manifest.model_source,
             OWNER: plan.owner,
         }
-        outcome = overview.entry.outcome
         given = {tag: value for tag, value in tags.items() if value}
-        run.conclude(f"{run_name(name, steps.began)} {outcome}", outcome, given)
+        run.conclude(overview.entry.outcome, given.get("verdict", ""), given)
