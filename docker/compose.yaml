@@ -8,9 +8,9 @@ x-credentials: &credentials
   AWS_ACCESS_KEY_ID: wordvec
   AWS_SECRET_ACCESS_KEY: ${AWS_SECRET_ACCESS_KEY:?set it to a secret of your choice}
 
-x-image: &image
+x-image: &image  # the service mlflow builds it, and the nodes wait for that service
   image: wordvec:0.3.0-cpu
-  build: {context: .., dockerfile: docker/Dockerfile, target: cpu}
+  pull_policy: never
 
 x-node: &node
   <<: *image
@@ -24,9 +24,9 @@ x-node: &node
     RAY_AUTH_TOKEN: ${RAY_AUTH_TOKEN:?set it to a secret of your choice}
 
 services:
-  head:
+  head:  # it offers no cores, as they are the same as the worker's
     <<: *node
-    command: ray start --head --block --port 6379 --dashboard-host 0.0.0.0
+    command: ray start --head --num-cpus 0 --block --port 6379 --dashboard-host 0.0.0.0
     ports: ["127.0.0.1:8265:8265"]
     depends_on: [storage, mlflow]
 
@@ -50,7 +50,8 @@ services:
     depends_on: [storage]
 
   mlflow:
-    <<: *image
+    image: wordvec:0.3.0-cpu
+    build: {context: .., dockerfile: docker/Dockerfile, target: cpu}
     command: >-
       mlflow server --host 0.0.0.0 --port 5000 --workers 1
       --backend-store-uri sqlite:///mlflow.db --artifacts-destination artifacts

@@ -1,5 +1,6 @@
 """Real servers on loopback. Their programs are looked for in $WORDVEC_SERVERS/bin, then on PATH."""
 
+import json
 import os
 import shutil
 import signal
@@ -80,7 +81,10 @@ def unprivileged():
 
 @pytest.fixture(scope="session")
 def s3_environment(tmp_path_factory):
-    """SeaweedFS with a bucket named `bucket`. The environment points to it from here on."""
+    """SeaweedFS with a bucket named `bucket`. The environment points to it from here on.
+
+    The access key `team` reaches only `bucket/team/`.
+    """
     roles = ("master", "volume", "filer", "s3")
     ports = iter(free_ports(8))
     flags = {f"-{role}.port{kind}": next(ports) for role in roles for kind in ("", ".grpc")}
@@ -92,7 +96,15 @@ def s3_environment(tmp_path_factory):
         "AWS_REGION": "us-east-1",
         "AWS_EC2_METADATA_DISABLED": "true",
     }
+    limited = [f"{action}:bucket/team/*" for action in ("Read", "Write", "List")]
+    secret = {"secretKey": environment["AWS_SECRET_ACCESS_KEY"]}
+    identities = [
+        {"name": name, "credentials": [{"accessKey": name} | secret], "actions": actions}
+        for name, actions in {"tests": ["Admin"], "team": limited}.items()
+    ]
+    (folder / "s3.json").write_text(json.dumps({"identities": identities}))
     command = [program("weed"), "server", "-s3", f"-dir={folder}", "-ip=127.0.0.1"]
+    command += [f"-s3.config={folder / 's3.json'}"]
     command += ["-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.volumeSizeLimitMB=256"]
     command += ["-volume.max=100", "-s3.port.iceberg=0", *(f"{k}={v}" for k, v in flags.items())]
 

@@ -109,7 +109,7 @@ def planned(corpus, out, settings, parent=None):
     kind = TuneRecipe if isinstance(settings, TuneSettings) else recipe_class(settings)
     recipe = kind.plan(corpus, settings, parent)
     workspace = Workspace(corpus, out, recipe.key)
-    recipe.prepare(workspace)
+    recipe.prepare(workspace, run_here)
     return recipe, workspace
 
 

@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 
 import pytest
 
+KUBERAY = "ray.autoscaler._private.kuberay"
 PARTS = {
     "jobs/runtime/private.py": {
         "ray._private.node:Node.start_api_server": [],
@@ -16,7 +17,10 @@ PARTS = {
         "ray._private.utils:get_dashboard_dependency_error": [],
         "ray._private.utils:get_num_cpus": [],
     },
-    "jobs/placement.py": {"ray._private.state:state.get_max_resources_from_cluster_config": []},
+    "jobs/node_types.py": {
+        f"{KUBERAY}.autoscaling_config:_derive_autoscaling_config_from_ray_cr": ["ray_cr"],
+        f"{KUBERAY}.node_provider:KubernetesHttpApiClient": ["namespace"],
+    },
     "jobs/tasks.py": {
         "ray.experimental.internal_kv:_internal_kv_put": [],
         "ray.experimental.internal_kv:_internal_kv_exists": [],

@@ -6,11 +6,12 @@ from wordvec.corpus.corpus import CorpusManifest
 from wordvec.corpus.sample import window_texts
 from wordvec.corpus.shard import read_group
 from wordvec.corpus.subset import build_subset, document_hashes
-from wordvec.corpus.vocabulary import Lookup, count_vocabulary
+from wordvec.corpus.vocabulary import count_vocabulary
 from wordvec.corpus.windows import WINDOW_TOKENS
 from wordvec.errors import UserError
 from wordvec.storage.output import writing
 from wordvec.storage.tables import read_table
+from wordvec.training.workspace import Workspace
 
 
 def texts_of(corpus, part="all"):
@@ -34,8 +35,9 @@ def test_text_stays_held_out_however_it_is_split(source, corpus, tmp_path):
 def test_a_type_that_several_shards_hold_is_resolved_once(source, tmp_path):
     corpus = prepare_here(source, tmp_path / "corpus", piece_bytes=50_000)
     words = count_vocabulary(corpus, "type")
-    Lookup.write(tmp_path / "lookup", corpus, words, "type")
-    lookup = Lookup(tmp_path / "lookup", corpus)
+    workspace = Workspace(corpus, tmp_path, "0" * 16)
+    workspace.write_vocabulary(words, "type", run_here)
+    lookup = workspace.lookup()
     types, positions, ids = lookup.resolve(np.arange(lookup.first_rows[-1]))
     stored = (read_table(corpus.folder / shard.types_path)["type"] for shard in corpus.shards)
     assert [types[i] for i in ids] == [type_ for part in stored for type_ in part.to_pylist()]
@@ -92,3 +94,16 @@ def test_a_subset_holds_exactly_its_documents_text_and_counts(corpus, tmp_path):
     assert texts_of(subset) == sorted(" ".join(window.tokens) for window in expected)
     assert count_vocabulary(subset, "type").counts.sum() == sum(len(w.tokens) for w in expected)
     assert np.isin(document_hashes(subset), wanted).all()
+
+
+def test_words_counted_in_parts_are_those_counted_at_once(source, tmp_path):
+    corpus = prepare_here(source, tmp_path / "corpus", piece_bytes=6000)
+    workspace, tasks = Workspace(corpus, tmp_path, "0" * 16), []
+    words = workspace.count("type", "all", lambda some: run_here(some) or tasks.extend(some))
+    assert len(tasks) > 1
+    assert words.table == count_vocabulary(corpus, "type").table
+    workspace.write_vocabulary(words, "type", run_here)
+    last = len(corpus.shards) - 1
+    types = read_table(corpus.folder / corpus.shards[last].types_path)["type"].to_pylist()
+    positions = workspace.lookup().positions_in_shard(last, np.arange(len(types)))
+    assert [words.words[position] for position in positions] == types

@@ -1,6 +1,7 @@
 """The files in cluster/ and docker/, with the validators that need no engine."""
 
 import json
+import lzma
 import os
 import re
 import shlex
@@ -12,9 +13,14 @@ import jsonschema
 import kubernetes_validate
 import pytest
 import yaml
+from ray.autoscaler._private.kuberay.autoscaling_config import (
+    _derive_autoscaling_config_from_ray_cr,
+)
 
 from tests.servers import program
-from tests.support import ROOT
+from tests.support import ROOT, outside_data
+from wordvec.jobs.node_types import nodes_in
+from wordvec.jobs.placement import Capacity
 from wordvec.workflow.file import read_workflow
 
 
@@ -53,6 +59,8 @@ def test_the_compose_stack_is_valid_and_published_on_loopback_only():
     stack = yaml.safe_load(subprocess.check_output(command, env=os.environ | secrets))
     ports = [port for service in stack["services"].values() for port in service.get("ports", ())]
     assert [port["host_ip"] for port in ports] == ["127.0.0.1"] * 4
+    built = [service["image"] for service in stack["services"].values() if "build" in service]
+    assert len(built) == len(set(built))
 
 
 def test_the_dockerfile_passes_a_linter():
@@ -71,3 +79,33 @@ def test_the_cron_job_and_every_pod_fit_the_kubernetes_schemas():
             validate(
                 {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}} | group["template"]
             )
+
+
+def closed(schema):
+    """Kubernetes drops a field that its definition lacks; here it is an error."""
+    if isinstance(schema, dict):
+        schema = {key: closed(value) for key, value in schema.items()}
+        if schema.get("type") == "object" and "properties" in schema:
+            schema.setdefault("additionalProperties", False)
+    return schema
+
+
+@pytest.mark.parametrize("release", ["1.5.1", "1.7.0"])
+@pytest.mark.parametrize("kind", ["raycluster", "rayjob"])
+def test_the_kuberay_files_fit_its_definitions(kind, release):
+    packed = outside_data(f"kuberay/{kind}s-v{release}.yaml.xz").read_bytes()
+    versions = yaml.load(lzma.decompress(packed), yaml.CSafeLoader)["spec"]["versions"]
+    (schema,) = (v["schema"]["openAPIV3Schema"] for v in versions if v["name"] == "v1")
+    validator = jsonschema.Draft4Validator(closed(schema))
+    for device in ("cpu", "gpu"):
+        resource = read(f"{kind}-{device}.yaml")
+        validator.validate(resource)
+        assert not validator.is_valid(resource | {"spec": resource["spec"] | {"misspelt": 1}})
+
+
+def test_the_shipped_clusters_are_planned_from_their_node_types():
+    assert Capacity.of(nodes_in(read("aws.yaml"))) == Capacity(128, 0, (16,) * 8)
+    cluster = read("raycluster-gpu.yaml")
+    cluster["metadata"]["namespace"] = "default"
+    config = _derive_autoscaling_config_from_ray_cr(cluster)
+    assert Capacity.of(nodes_in(config)) == Capacity(64, 8, (32, 32))

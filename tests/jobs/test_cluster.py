@@ -1,4 +1,4 @@
-"""Real processes on loopback: two Ray nodes with a token, `mlflow server` and S3."""
+"""Real processes on loopback: two Ray nodes with a token, `mlflow server`, and one prefix of S3."""
 
 import json
 import os
@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import psutil
 import pytest
+from s3fs import S3FileSystem
 
 import wordvec
 from tests.servers import free_ports, mlflow_server, serving, wait_for
@@ -53,10 +54,11 @@ def cluster(s3_environment, empty_database):
         folder = Path(name)
         shutil.copy(empty_database, folder)
         for path in write_pieces(folder / "in", documents(DOCUMENTS), 4):
-            share(path, locate(f"s3://bucket/in/{path.name}"))
+            share(path, locate(f"s3://bucket/team/in/{path.name}"))
         with mlflow_server(folder, tracking) as uri:
             environment = os.environ | {
                 "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+                "AWS_ACCESS_KEY_ID": "team",
                 "RAY_AUTH_MODE": "token",
                 "RAY_AUTH_TOKEN": TOKEN,
                 "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
@@ -74,37 +76,66 @@ def has_every_document_once(vectors):
 
 
 def test_a_submitted_workflow_runs_on_both_nodes_with_all_data_on_s3(cluster):
-    settings = ["input=s3://bucket/in", "workdir=s3://bucket/job", "cbow.dim=16", "cbow.epochs=2"]
+    settings = [
+        "input=s3://bucket/team/in",
+        "workdir=s3://bucket/team/夜间 job",
+        "cbow.dim=16",
+        "cbow.epochs=2",
+    ]
     code, job, log = cluster.run(
-        "submit", CPU, *settings, "tune=off", "--address", cluster.dashboard
+        "submit",
+        CPU,
+        *settings,
+        "cbow.workers=2",
+        "nightly=on",
+        "tune=off",
+        "--address",
+        cluster.dashboard,
     )
     assert (code, job["status"]) == (0, "SUCCEEDED"), log
     assert "register: models:/search-cbow/1" in log
-    assert wordvec.load("s3://bucket/job/vectors").model.manifest.metrics["merge_bytes"] > 0
-    assert has_every_document_once("s3://bucket/job/vectors")
-    summary = json.loads(locate("s3://bucket/job/report/manifest.json").read_bytes())["summary"]
+    with pytest.raises(PermissionError):
+        S3FileSystem(key="team", secret=os.environ["AWS_SECRET_ACCESS_KEY"]).pipe("bucket/a", b"")
+    assert (
+        wordvec.load("s3://bucket/team/夜间 job/vectors").model.manifest.metrics["merge_bytes"] > 0
+    )
+    assert has_every_document_once("s3://bucket/team/夜间 job/vectors")
+    summary = json.loads(locate("s3://bucket/team/夜间 job/report/manifest.json").read_bytes())[
+        "summary"
+    ]
     assert [stage["nodes"] for stage in summary["stages"] if "nodes" in stage] == [2, 2]
 
 
 def test_submit_gives_the_jobs_mistake_and_status(cluster):
-    command = ("submit", CPU, "input=s3://bucket/absent", "workdir=s3://bucket/job")
+    command = ("submit", CPU, "input=s3://bucket/team/absent", "workdir=s3://bucket/team/夜间 job")
     code, _, log = cluster.run(*command, "--address", cluster.dashboard)
     assert code == 2
-    assert "s3://bucket/absent: no such file" in log
+    assert "s3://bucket/team/absent: no such file" in log
     code, _, log = cluster.run(*command, "--address", cluster.dashboard, RAY_AUTH_TOKEN="wrong")
     assert code == 2
     assert "RAY_AUTH_TOKEN" in log
 
 
 def test_submit_can_detach(cluster):
-    command = ("submit", CPU, "input=s3://bucket/absent", "workdir=s3://bucket/job", "--detach")
+    command = (
+        "submit",
+        CPU,
+        "input=s3://bucket/team/absent",
+        "workdir=s3://bucket/team/夜间 job",
+        "--detach",
+    )
     code, job, _ = cluster.run(*command, "--address", cluster.dashboard)
     assert (code, job["status"]) == (0, "SUBMITTED")
 
 
 def test_check_tries_the_storage_mlflow_and_every_worker(cluster):
     code, found, log = cluster.run(
-        "check", CPU, "input=s3://bucket/in", "workdir=s3://bucket/job", "tune=off", "embed=off"
+        "check",
+        CPU,
+        "input=s3://bucket/team/in",
+        "workdir=s3://bucket/team/夜间 job",
+        "tune=off",
+        "embed=off",
     )
     assert code == 0, log
     checks = {check["stage"]: check for check in found["checks"]}
@@ -116,7 +147,6 @@ MISTAKEN_RANK = """
 from wordvec.errors import UserError
 from wordvec.jobs.gang import run_gang
 from wordvec.jobs.placement import Workers
-from wordvec.storage.paths import locate
 
 def work(group):
     group.sum(1)
@@ -124,7 +154,7 @@ def work(group):
         raise UserError("the cause")
     group.sum(1)
 
-run_gang(work, Workers("cpu", 2, 1, 1), locate("s3://bucket/gang"), lambda: None)
+run_gang(work, Workers("cpu", 2, 1, 1), lambda: None)
 """
 
 
@@ -138,9 +168,9 @@ def test_a_mistake_on_one_node_does_not_leave_the_other_waiting(cluster):
 
 
 def test_training_survives_a_killed_worker_and_then_a_killed_driver(cluster, corpus):
-    out = locate("s3://bucket/model")
+    out = locate("s3://bucket/team/model")
     command = ["train", "cbow", corpus.folder, "--out", out, "--dim", 16, "--epochs", 10_000]
-    command += ["--max-minutes", 0.15, "--checkpoint-minutes", 0]
+    command += ["--workers", 2, "--max-minutes", 0.15, "--checkpoint-minutes", 0]
 
     def workers():
         found = []
@@ -168,7 +198,7 @@ def test_training_survives_a_killed_worker_and_then_a_killed_driver(cluster, cor
 def test_embedding_survives_a_removed_node(cluster, elmo, tmp_path):
     """The last test: the cluster has one node afterwards."""
     rows = documents(DOCUMENTS, sentences=8)
-    out = locate("s3://bucket/vectors")
+    out = locate("s3://bucket/team/vectors")
     job = cluster.start(
         "embed", elmo.folder, write_jsonl(tmp_path / "in.jsonl", rows), "--out", out
     )

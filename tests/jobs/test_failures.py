@@ -67,7 +67,7 @@ def test_a_mistake_on_one_rank_ends_all_of_them_without_a_restart(tmp_path, rank
         (tmp_path / "went on").touch()
 
     with pytest.raises(UserError, match=r"^the cause$"):
-        run_gang(work, Workers("cpu", 2, 1, 0.5), tmp_path, fail_after(100))
+        run_gang(work, Workers("cpu", 2, 1, 0.5), fail_after(100))
     assert sorted(path.read_text() for path in tmp_path.iterdir()) == ["x", "x"]
 
 

@@ -6,20 +6,26 @@ With d(k) worker k's change to a row since the row was last merged, the row move
 
 which averages changes that agree (each worker has made the whole correction already) and adds
 those that are independent. A row is merged about as often as it is used: the commonest after
-every step, those half as common after every second step, and so on. Of the rows that are due,
-only those that some worker changed are sent.
+every step, those half as common after every second step, and so on. Rows of one period take turns,
+so all steps send the same amount. A row that the corpus cannot change is never sent.
+
+Changes travel as bfloat16 while the next step trains, and take effect after it. What rounding took
+from a worker's change stays in its replica, and goes with the next one.
 """
 
+import os
 import time
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from wordvec.training.group import Group
 
-_UPDATES_BETWEEN_MERGES = 64  # over all workers
-_LONGEST_WAIT = 64  # steps
-BLOCK_ROWS = 1 << 15
+_UPDATES_BETWEEN_MERGES = int(os.environ.get("U", 512))  # over all workers
+_LONGEST_WAIT = int(os.environ.get("W", 64))  # steps
+_BLOCK_ROWS = 1 << 15
 
 
 def merge_periods(updates_per_step: np.ndarray) -> np.ndarray:
@@ -28,54 +34,73 @@ def merge_periods(updates_per_step: np.ndarray) -> np.ndarray:
     return 2 ** np.floor(np.log2(np.clip(wanted, 1, _LONGEST_WAIT))).astype(np.int64)
 
 
+class _UnderWay(NamedTuple):
+    rows: torch.Tensor
+    own: torch.Tensor
+    """This worker's changes, each followed by its squared length."""
+    summed: torch.Tensor
+    """The same over all workers, once `wait` has returned."""
+    wait: Callable[[], object]
+
+
 class Merger:
     def __init__(self, table: torch.Tensor, updates_per_step: np.ndarray, group: Group) -> None:
         self._table, self._group = table, group
-        periods = merge_periods(updates_per_step)
-        order = np.argsort(periods, kind="stable")
-        self._periods = periods[order]
-        self._rows = torch.from_numpy(order).to(table.device)
-        self._merged = table[self._rows]  # each row as it was after its last merge
+        periods = np.where(updates_per_step > 0, merge_periods(updates_per_step), 0)
+        self._by_period = {
+            period: torch.from_numpy(np.flatnonzero(periods == period)).to(table.device)
+            for period in np.unique(periods[periods > 0]).tolist()
+        }
+        self._merged = table.clone()  # each row as it was after its last merge
+        self._under_way: _UnderWay | None = None
         self._steps = 0
         self.bytes_sent = 0
         """What this worker has handed to the collectives."""
         self.seconds = 0.0
+        """For which merging has held training up."""
 
     def reset(self) -> None:
         """Take the table as it is now for the merged one."""
-        self._merged = self._table[self._rows]
+        self._merged.copy_(self._table)
 
     def after_step(self) -> None:
+        began = self._now()
+        self._receive()
+        turns = self._by_period.items()
+        self._send(torch.cat([rows[self._steps % period :: period] for period, rows in turns]))
         self._steps += 1
-        self._merge(int(np.searchsorted(self._periods, self._steps & -self._steps, "right")))
+        self.seconds += self._now() - began
 
     def merge_all(self) -> None:
-        self._merge(len(self._rows))
+        """Afterwards all replicas are equal."""
+        self._receive()
+        for rows in torch.cat(list(self._by_period.values())).split(_BLOCK_ROWS):
+            self._send(rows)
+            self._receive()
+        self._table.copy_(self._merged)
 
-    def _merge(self, due: int) -> None:
-        if self._table.is_cuda:
-            torch.cuda.synchronize()  # or the kernel's time would count as merging
-        began = time.perf_counter()
-        for start in range(0, due, BLOCK_ROWS):
-            block = slice(start, min(due, start + BLOCK_ROWS))
-            self._merge_block(self._rows[block], self._merged[block])
-        self.seconds += time.perf_counter() - began
+    def _send(self, rows: torch.Tensor) -> None:
+        change = self._table.index_select(0, rows).sub_(self._merged.index_select(0, rows))
+        own = change.new_empty((len(rows), change.shape[1] + 1), dtype=torch.bfloat16)
+        own[:, :-1] = change
+        own[:, -1] = torch.linalg.vector_norm(change, dim=1).square_()
+        summed = own.clone()
+        self._under_way = _UnderWay(rows, own, summed, self._group.start_sum(summed))
+        self.bytes_sent += summed.nbytes
 
-    def _merge_block(self, rows: torch.Tensor, merged: torch.Tensor) -> None:
-        change = self._table.index_select(0, rows).sub_(merged)
-        squares = torch.linalg.vector_norm(change, dim=1).square_()
-        self._send(squares)
-        changed = squares.nonzero()[:, 0]
-        if not len(changed):
+    def _receive(self) -> None:
+        if self._under_way is None:
             return
-        change = change.index_select(0, changed)
-        self._send(change)
-        together = torch.linalg.vector_norm(change, dim=1).square_()
-        factor = (squares[changed] / together).clamp_(max=1)
-        result = merged.index_select(0, changed).addcmul_(change, factor[:, None])
-        merged.index_copy_(0, changed, result)
-        self._table.index_copy_(0, rows[changed], result)
+        rows, own, summed, wait = self._under_way
+        self._under_way = None
+        wait()
+        move = summed[:, :-1].float()
+        together = torch.linalg.vector_norm(move, dim=1).square_().clamp_(min=1e-30)
+        move *= (float(os.environ.get("B", 1)) * summed[:, -1] / together).clamp_(max=1)[:, None]
+        self._merged.index_add_(0, rows, move)
+        self._table.index_add_(0, rows, move.sub_(own[:, :-1]))
 
-    def _send(self, tensor: torch.Tensor) -> None:
-        self._group.all_reduce(tensor)
-        self.bytes_sent += tensor.nbytes
+    def _now(self) -> float:
+        if self._table.is_cuda:  # this stream alone, as the sum runs on another
+            torch.cuda.current_stream().synchronize()
+        return time.perf_counter()

@@ -1,6 +1,8 @@
 """Training with negative sampling: each worker trains a replica of the table, and they merge."""
 
 import math
+import os
+import time
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -20,12 +22,22 @@ if TYPE_CHECKING:
 _LAST_RATE = 1e-4  # of the first
 _LEAP_FACTOR, _LEAP = 1.5, 0.5
 _FEWEST_PREDICTIONS = 1000  # the loss of fewer is too noisy to judge by
-_MERGES = 1000  # in a whole training, however long: what counts is how far replicas drift
+# Merges in a whole training, however long: what counts is how far replicas drift.
+_MOST_MERGES, _FEWEST_MERGES = int(os.environ.get("M", 1000)), int(os.environ.get("F", 125))
+_CHEAP, _DEAR = 0.03, 0.08  # shares of the time that merging takes
 
 
-def step_tokens(total_tokens: int, workers: int) -> int:
-    """The tokens that each worker trains on between two merges."""
-    return max(256, total_tokens // (workers * _MERGES))
+def step_range(total_tokens: int, workers: int) -> tuple[int, int]:
+    """The fewest and the most tokens that each worker trains on between two merges."""
+    fewest, most = (total_tokens // (workers * n) for n in (_MOST_MERGES, _FEWEST_MERGES))
+    return max(256, fewest), max(256, most)
+
+
+def next_step_tokens(tokens: int, merging_share: float, limits: tuple[int, int]) -> int:
+    """Merging becomes rarer while it is dear, and commoner while it is cheap."""
+    if merging_share > _DEAR:
+        return min(2 * tokens, limits[1])
+    return max(tokens // 2, limits[0]) if merging_share < _CHEAP else tokens
 
 
 class NegativeSampling:
@@ -46,7 +58,8 @@ class NegativeSampling:
         threads, keeps_text = self._engine.reading_threads, self._settings.epochs != 1
         self.intake = replace(intake, threads=threads, keeps_text=keeps_text)
         self.round_tokens = self._engine.round_tokens
-        self.step_tokens = min(self.round_tokens, step_tokens(total_tokens, group.size))
+        self._step_range = step_range(total_tokens, group.size)
+        self.step_tokens = self._step_range[0]
         self._merger = None
         if group.size > 1:
             import torch
@@ -54,11 +67,13 @@ class NegativeSampling:
             from wordvec.cbow.merge import Merger
 
             torch.set_num_threads(group.threads)
-            updates = tables.updates_per_position() * self.step_tokens * group.size
+            step_tokens = min(self.round_tokens, self.step_tokens)
+            updates = tables.updates_per_position() * step_tokens * group.size
             self._merger = Merger(torch.as_tensor(self._engine.table), updates, group)
 
     def train(self, round_: Round) -> Loss:
         count = round_.step_count(self.step_tokens) if self._merger else 1
+        began, merging_before = time.perf_counter(), self._merger.seconds if self._merger else 0
         edges = len(round_.windows.tokens) * np.arange(count + 1) // count
         losses = []
         for step in round_.steps(count):
@@ -68,6 +83,10 @@ class NegativeSampling:
             if self._merger:
                 self._merger.after_step()
         loss = Loss(*map(sum, zip(*losses, strict=True)))
+        if self._merger:
+            spent = self._merger.seconds - merging_before, time.perf_counter() - began
+            merging, whole = self._group.sum(*spent)
+            self.step_tokens = next_step_tokens(self.step_tokens, merging / whole, self._step_range)
         if self._is_on_trial:
             self._check_stability(Loss(*self._group.sum(*loss)))
         return loss

@@ -1,6 +1,6 @@
 """`train cbow`, from a corpus to a model's files."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,11 +11,12 @@ from wordvec.cbow.subwords import NO_GRAMS, choose_grams
 from wordvec.cbow.tables import Tables, padded
 from wordvec.corpus.corpus import Corpus
 from wordvec.corpus.phrases import PHRASES, Phrases
-from wordvec.corpus.vocabulary import Vocabulary, count_vocabulary
+from wordvec.corpus.vocabulary import Vocabulary
 from wordvec.errors import DivergedError
 from wordvec.storage.model_folder import ModelFolder, ModelManifest
 from wordvec.storage.progress import Progress
 from wordvec.storage.tables import read_table, write_table
+from wordvec.storage.tasks import RunTasks
 from wordvec.storage.tensors import Tensors
 from wordvec.training import loop
 from wordvec.training.group import Group
@@ -27,6 +28,8 @@ from wordvec.training.workspace import Workspace
 _WANTED_TOKENS = 50_000_000  # a small corpus is repeated until about this many have been read
 _RATES = {"cbow": 0.1, "skipgram": 0.04}
 _RATE_CUT, _LEAST_RATE_SHARE = 3, 1e-3
+_GPU_SPEED, _THREAD_SPEED = 100_000_000, 5_000_000  # tokens a second
+_LEAST_SECONDS = 30
 
 
 class CbowRecipe(Recipe[CbowSettings]):
@@ -50,10 +53,18 @@ class CbowRecipe(Recipe[CbowSettings]):
             "min_count": default_min_count(corpus.tokens()),
         }
 
-    def prepare(self, workspace: Workspace) -> None:
+    def useful_workers(self, device: Literal["cpu", "cuda"], threads: int) -> int:
+        """Each must train for long enough to make up for its start, and for merging the table."""
+        assert self.settings.epochs
+        speed = _GPU_SPEED if device == "cuda" else _THREAD_SPEED * threads
+        if self.settings.objective == "softmax":
+            speed //= 100
+        return self.settings.epochs * self.corpus.tokens() // (speed * _LEAST_SECONDS)
+
+    def prepare(self, workspace: Workspace, run: RunTasks) -> None:
         settings = self.settings
         known = self.inherited_words()
-        counted = count_vocabulary(self.corpus, "word")
+        counted = workspace.count("word", "all", run)
         if settings.phrases:
             inherited = Phrases.of_model(self.parent) if self.parent else None
             phrases, phrase_counts = learn_phrases(self.corpus, counted, settings, inherited)
@@ -68,7 +79,7 @@ class CbowRecipe(Recipe[CbowSettings]):
             table_bytes * (5 if settings.objective == "softmax" else 3),
             "lower --max-vocab or --dim",
         )
-        workspace.write_vocabulary(words, "word")
+        workspace.write_vocabulary(words, "word", run)
         grams.write(workspace.path("grams", "parquet"))
 
     def train(self, workspace: Workspace, group: Group) -> ModelManifest | None:

@@ -1,5 +1,6 @@
 """A model's words with their counts, and the map from a corpus's types to them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wordvec.corpus.corpus import Corpus, Split
+from wordvec.corpus.shard import Shard
 from wordvec.corpus.windows import offsets_of
 from wordvec.storage.files import replacing, stored
 from wordvec.storage.model_folder import ModelFolder
@@ -92,17 +94,28 @@ def _ranked(tables: list[pa.Table]) -> Vocabulary:
     return Vocabulary(_summed(tables).sort_by([("count", "descending"), ("word", "ascending")]))
 
 
-def count_vocabulary(corpus: Corpus, spelling: Spelling, split: Split = "all") -> Vocabulary:
-    """Sum the shards' own counts. Memory follows the distinct words, not the shards."""
+def count_vocabulary(
+    corpus: Corpus, spelling: Spelling, split: Split = "all", shards: slice = slice(None)
+) -> Vocabulary:
+    """Sum the shards' own counts."""
     without_held_out = split == "training" and corpus.holds_out
-    tables: list[pa.Table] = []
-    for shard in corpus.shards:
+
+    def counts_of(shard: Shard) -> pa.Table:
         types = read_table(corpus.folder / shard.types_path, [spelling, "count", "held_out_count"])
         counts = types["count"]
         if without_held_out:
             counts = pc.subtract(counts, types["held_out_count"])
         table = pa.table({"word": types[spelling], "count": counts}).drop_null()
-        tables.append(table.filter(pc.greater(table["count"], 0)))
+        return table.filter(pc.greater(table["count"], 0))
+
+    return sum_counts(map(counts_of, corpus.shards[shards]))
+
+
+def sum_counts(parts: Iterable[pa.Table]) -> Vocabulary:
+    """Memory follows the distinct words, not the parts."""
+    tables: list[pa.Table] = []
+    for table in parts:
+        tables.append(table)
         if sum(map(len, tables[1:])) > max(_MERGE_ROWS, len(tables[0])):
             tables = [_summed(tables)]
     return _ranked(tables)
@@ -111,21 +124,26 @@ def count_vocabulary(corpus: Corpus, spelling: Spelling, split: Split = "all") -
 class Lookup:
     """Every shard's types end to end, each with its position in one vocabulary (or -1).
 
-    It is written once before training and mapped into each worker's memory.
+    It is written once before training, in parts, and mapped into each worker's memory.
     """
 
-    def __init__(self, path: Path, corpus: Corpus) -> None:
-        with stored(path):
-            table = pa.ipc.open_file(mapped(path)).read_all()
+    def __init__(self, parts: Iterable[Path], corpus: Corpus) -> None:
+        tables = []
+        for path in parts:
+            with stored(path):
+                tables.append(pa.ipc.open_file(mapped(path)).read_all())
+        table = pa.concat_tables(tables)
         self._types = table["type"]
         self._positions = table["position"]
         self.first_rows = offsets_of(np.array([shard.types for shard in corpus.shards]))
 
     @staticmethod
-    def write(path: Path, corpus: Corpus, vocabulary: Vocabulary, spelling: Spelling) -> None:
+    def write_part(
+        path: Path, corpus: Corpus, shards: slice, vocabulary: Vocabulary, spelling: Spelling
+    ) -> None:
         schema = pa.schema({"type": pa.large_string(), "position": pa.int32()})
         with replacing(path) as partial, pa.ipc.new_file(str(partial), schema) as writer:
-            for shard in corpus.shards:
+            for shard in corpus.shards[shards]:
                 types = read_table(corpus.folder / shard.types_path, ["type", "word"])
                 columns = [
                     types["type"].combine_chunks(),

@@ -1,16 +1,18 @@
 """`train elmo`, from a corpus to a model's files."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from wordvec.corpus.corpus import Corpus
-from wordvec.corpus.vocabulary import Vocabulary, count_vocabulary
+from wordvec.corpus.vocabulary import Vocabulary
+from wordvec.elmo import batches
 from wordvec.elmo.settings import Architecture, ElmoSettings, preset
 from wordvec.errors import UserError
 from wordvec.storage.files import key_of
 from wordvec.storage.model_folder import ModelFolder, ModelManifest
+from wordvec.storage.tasks import RunTasks
 from wordvec.training import loop
 from wordvec.training.group import Group
 from wordvec.training.recipe import Recipe
@@ -62,18 +64,34 @@ class ElmoRecipe(Recipe[ElmoSettings]):
             "min_count": max(default_min_count(tokens), 2 if tokens >= 1000 else 1),
         }
 
-    def prepare(self, workspace: Workspace) -> None:
+    def useful_workers(self, device: Literal["cpu", "cuda"], threads: int) -> int:
+        return batches.useful_workers(self.settings, self._tokens, device)
+
+    @property
+    def _tokens(self) -> int:
+        assert self.settings.epochs
+        return self.settings.epochs * self.corpus.tokens("training")
+
+    def _settings_for(self, group: Group) -> ElmoSettings:
+        """With the default batch and rate fitted to the workers."""
+        settings = self.settings
+        if "batch_tokens" in self.given:
+            return settings
+        assert settings.learning_rate
+        tokens, factor = batches.shared_among(group.size, group.device, settings, self._tokens)
+        rate = settings.learning_rate * (1 if "learning_rate" in self.given else factor)
+        return settings.model_copy(update={"batch_tokens": tokens, "learning_rate": rate})
+
+    def prepare(self, workspace: Workspace, run: RunTasks) -> None:
         known = self.inherited_words()
-        types = choose_vocabulary(
-            count_vocabulary(self.corpus, "type", "training"), self.settings, known
-        )
+        types = choose_vocabulary(workspace.count("type", "training", run), self.settings, known)
         shape = self._architecture(types)
         weights = 4 * 2 * shape.layers * 9 * shape.cells * shape.projection
         check_fits(
             4 * (weights + 2 * len(types) * (shape.projection + shape.word_dim)),
             "lower --max-vocab or --size",
         )
-        workspace.write_vocabulary(types, "type")
+        workspace.write_vocabulary(types, "type", run)
 
     def train(self, workspace: Workspace, group: Group) -> ModelManifest | None:
         import torch
@@ -89,7 +107,7 @@ class ElmoRecipe(Recipe[ElmoSettings]):
         types = Vocabulary.read(workspace.vocabulary_path)
         counts = target_counts(types, self.corpus.tokens("training"))
         model = self._first_model(types, counts)
-        learner = ElmoLearner(model, self.settings, counts, workspace.lookup(), group)
+        learner = ElmoLearner(model, self._settings_for(group), counts, workspace.lookup(), group)
         _, progress = loop.train(learner, workspace, self.settings, group)
         if group.rank:
             return None

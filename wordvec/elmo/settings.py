@@ -21,7 +21,7 @@ class ElmoSettings(ModelSettings):
     word_vectors: str | None = None
     """A CBOW model that the `words` encoder starts from."""
     batch_tokens: int | None = Field(None, ge=16)
-    """Tokens in each worker's step. Default: by size."""
+    """Tokens in each worker's step. Default: by size, corpus, workers and device."""
     negatives: int | None = Field(None, ge=1)
     """Words drawn for each step's sampled softmax. Default: by size."""
     dropout: float | None = Field(None, ge=0, lt=1)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +40,7 @@ class RetrievalSet(NamedTuple):
     queries: list[str]
     gains: list[dict[int, float]]
     """For each query, its relevant documents' grades. Those not in the corpus have keys < 0."""
-    own_rows: Mapping[int, int] = MappingProxyType({})
+    own_rows: Mapping[int, int] = {}
     """For a query that is itself a document, as in ArguAna: that row, which is no hit."""
 
 

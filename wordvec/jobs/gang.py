@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import gettempdir
 from typing import Any
 from uuid import uuid4
 
@@ -79,20 +80,15 @@ def _fit(trainer: Any, watch: Callable[[], None]) -> None:
     outcome.result()
 
 
-def run_gang(
-    work: Callable[[Group], None], workers: Workers, shared: Path, watch: Callable[[], None]
-) -> None:
-    """`shared` is a folder that every node sees.
-
-    If a worker is lost, all start `work` again. If one meets a mistake, all end at once.
-    """
+def run_gang(work: Callable[[Group], None], workers: Workers, watch: Callable[[], None]) -> None:
+    """If a worker is lost, all start `work` again. If one meets a mistake, all end at once."""
     if runtime.is_without_ray():
         _run_here(work, workers, watch)
         return
     ray = runtime.connect()
     for restarts_left in range(_RESTARTS, -1, -1):
         try:
-            _run_once(ray, work, workers, shared, watch)
+            _run_once(ray, work, workers, watch)
             return
         except ray.train.WorkerGroupError as error:
             for failure in error.worker_failures.values():
@@ -124,11 +120,11 @@ def _run_once(
     ray: Any,
     work: Callable[[Group], None],
     workers: Workers,
-    shared: Path,
     watch: Callable[[], None],
 ) -> None:
     private, name = runtime.is_private(), f".ray-{uuid4().hex[:16]}"
-    storage = runtime.scratch() if private else shared
+    # Ray Train wants a folder for its checkpoints. There are none, so no worker needs to see it.
+    storage = runtime.scratch() if private else Path(gettempdir())
     member = _Member(work, workers, storage if private else None)
     on_gpus = workers.device == "cuda"
     options = {

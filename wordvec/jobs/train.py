@@ -19,6 +19,7 @@ from wordvec.jobs.display import ShowProgress, describe, showing
 from wordvec.jobs.gang import run_gang
 from wordvec.jobs.nodes import require_visible
 from wordvec.jobs.placement import find_workers, without_gpus
+from wordvec.jobs.remote import on_a_worker, spread_out
 from wordvec.jobs.stage import Stage, Summary
 from wordvec.models.opening import finish
 from wordvec.storage.files import write_text
@@ -105,12 +106,18 @@ def _fit(stage: Stage, recipe: Recipe[Any], out: Path) -> tuple[ModelFolder, Sum
 
 def _train(stage: Stage, recipe: Recipe[Any], workspace: Workspace) -> None:
     out, settings = workspace.folder, recipe.settings
-    workers = find_workers(without_gpus(settings) if _is_quick_on_a_cpu(recipe) else settings)
+    placement = without_gpus(settings) if _is_quick_on_a_cpu(recipe) else settings
+    workers = find_workers(placement, recipe.useful_workers)
     require_visible(recipe.corpus.folder, out)
-    recipe.prepare(workspace)
-    work = partial(_work, _visible(recipe, out), workspace)
+    recipe = _visible(recipe, out)
+    prepare = partial(recipe.prepare, workspace, spread_out)
+    if isinstance(recipe, TuneRecipe):  # it counts nothing, and its pairs may lie here alone
+        prepare()
+    else:
+        on_a_worker(prepare, recipe.corpus)
+    work = partial(_work, recipe, workspace)
     with showing(stage.name) as show:
-        run_gang(work, workers, out, partial(_show, workspace, show))
+        run_gang(work, workers, partial(_show, workspace, show))
 
 
 def _is_quick_on_a_cpu(recipe: Recipe[Any]) -> bool:

@@ -94,6 +94,10 @@ class PatientPath(S3Path):
         """`UPath` would insist on the class that is registered for the whole process."""
         return object.__new__(cls)
 
+    def unlink(self, missing_ok: bool = False) -> None:
+        """S3 never says if it was missing. `UPath`'s request may need rights to the bucket."""
+        self.fs.rm_file(self.path)
+
     @classmethod
     def _fs_factory(cls, urlpath: str, protocol: str, storage_options: Mapping[str, Any]) -> Any:
         return PatientFileSystem(

@@ -15,6 +15,11 @@ RunTasks = Callable[[Sequence[Task]], object]
 """Does the tasks, in any order and on any machine."""
 
 
+def run_in_turn(tasks: Sequence[Task]) -> None:
+    for task in tasks:
+        task()
+
+
 class Receipt(Record):
     """What one task made."""
 

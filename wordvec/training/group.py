@@ -1,6 +1,6 @@
 """One worker's place among those that train a model together."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -28,6 +28,14 @@ class Group:
             import torch.distributed as dist
 
             dist.all_reduce(tensor, dist.ReduceOp.MAX if maximum else dist.ReduceOp.SUM)
+
+    def start_sum(self, tensor: "torch.Tensor") -> Callable[[], object]:
+        """`all_reduce` in the background, for several workers. Call the result to wait for it."""
+        import torch.distributed as dist
+
+        work = dist.all_reduce(tensor, async_op=True)
+        assert work
+        return work.wait
 
     def sum(self, *values: float) -> list[float]:
         if self.size == 1:

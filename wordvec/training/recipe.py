@@ -1,8 +1,9 @@
 """One training from start to finish, as the job that runs it sees it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,11 +14,15 @@ from wordvec.errors import UserError
 from wordvec.storage.files import key_of
 from wordvec.storage.model_folder import Kind, ModelFolder, ModelManifest, Training
 from wordvec.storage.progress import Progress
+from wordvec.storage.tasks import RunTasks
 from wordvec.training.group import Group
 from wordvec.training.settings import TrainSettings
 from wordvec.training.workspace import Workspace
 
 S = TypeVar("S", bound=TrainSettings)
+
+UsefulWorkers = Callable[[Literal["cpu", "cuda"], int], int]
+"""From the device and each worker's threads to the most workers that still make work faster."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,8 @@ class Recipe(ABC, Generic[S]):
     settings: S
     """With every default filled in."""
     parent: ModelFolder | None
+    given: frozenset[str] = field(default=frozenset(), kw_only=True)
+    """The settings that the user chose."""
     forgotten: pa.ChunkedArray | None = field(default=None, kw_only=True)
     """Words of the parent that get no row, unless this corpus has them."""
 
@@ -50,7 +57,7 @@ class Recipe(ABC, Generic[S]):
                     f"{value}; leave the setting out."
                 )
         defaults = cls.defaults(corpus, settings.model_copy(update=fixed))
-        return cls(corpus, settings.parse(defaults | given | fixed), parent)
+        return cls(corpus, settings.parse(defaults | given | fixed), parent, given=frozenset(given))
 
     @property
     def key(self) -> str:
@@ -79,7 +86,11 @@ class Recipe(ABC, Generic[S]):
         """Values for the settings whose default depends on the corpus or on other settings."""
 
     @abstractmethod
-    def prepare(self, workspace: Workspace) -> None:
+    def useful_workers(self, device: Literal["cpu", "cuda"], threads: int) -> int:
+        """See `UsefulWorkers`."""
+
+    @abstractmethod
+    def prepare(self, workspace: Workspace, run: RunTasks) -> None:
         """Write the vocabulary, and refuse what cannot be trained."""
 
     @abstractmethod

@@ -15,7 +15,7 @@ class Placement(Settings):
     device: Device = "auto"
     """`auto` uses GPUs if they pass a short trial; `cuda` never falls back to the CPU."""
     workers: int | None = Field(None, ge=1)
-    """Worker processes; on `cuda` each has its own GPU. Default: one per GPU, else per node."""
+    """Worker processes; on `cuda` each has its own GPU. Default: up to one per GPU or node."""
     threads: int | None = Field(None, ge=1, le=1024)
     """CPU threads per worker. Default: the cores, divided among the workers."""
 

@@ -47,7 +47,7 @@ def check_fits(needed_bytes: int, remedy: str) -> None:
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     if needed_bytes > memory:
         raise UserError(
-            f"training needs {needed_bytes / 2**30:,.0f} GiB of memory and this machine has "
+            f"training needs {needed_bytes / 2**30:,.0f} GiB of memory and a worker's machine has "
             f"{memory / 2**30:,.0f}; {remedy}."
         )
 

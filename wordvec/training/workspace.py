@@ -1,15 +1,20 @@
 """The files of one training. They carry its key, so no other training takes them for its own."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from wordvec.corpus.corpus import Corpus
-from wordvec.corpus.vocabulary import Lookup, Spelling, Vocabulary
-from wordvec.storage.files import write_text
+from wordvec.corpus.corpus import Corpus, Split
+from wordvec.corpus.vocabulary import Lookup, Spelling, Vocabulary, count_vocabulary, sum_counts
+from wordvec.storage.files import key_of, write_text
 from wordvec.storage.progress import Progress
+from wordvec.storage.tables import read_table
+from wordvec.storage.tasks import RunTasks
 from wordvec.storage.tensors import Tensors, read_tensors, write_tensors
+
+_PART_SHARDS, _MOST_PARTS = 16, 200
 
 
 @dataclass(frozen=True)
@@ -25,12 +30,43 @@ class Workspace:
     def vocabulary_path(self) -> Path:
         return self.path("words", "parquet")
 
-    def write_vocabulary(self, vocabulary: Vocabulary, spelling: Spelling) -> None:
-        Lookup.write(self.path("lookup", "arrow"), self.corpus, vocabulary, spelling)
+    def count(self, spelling: Spelling, split: Split, run: RunTasks) -> Vocabulary:
+        """The corpus's words. Each task counts some shards."""
+        parts = self._parts("counts", "parquet")
+        run([partial(self._write_counts, *part, spelling, split) for part in parts])
+        return sum_counts(read_table(path) for path, _ in parts)
+
+    def write_vocabulary(self, vocabulary: Vocabulary, spelling: Spelling, run: RunTasks) -> None:
+        """With the lookup, of which each task writes a part."""
         vocabulary.write(self.vocabulary_path)
+        run(
+            [
+                partial(self._write_lookup, *part, spelling)
+                for part in self._parts("lookup", "arrow")
+            ]
+        )
 
     def lookup(self) -> Lookup:
-        return Lookup(self.path("lookup", "arrow"), self.corpus)
+        return Lookup((path for path, _ in self._parts("lookup", "arrow")), self.corpus)
+
+    def _parts(self, label: str, suffix: str) -> list[tuple[Path, slice]]:
+        """A file for each run of shards."""
+        shards = len(self.corpus.shards)
+        size = max(_PART_SHARDS, -(-shards // _MOST_PARTS))
+        return [
+            (
+                self.folder / f"{label}-{key_of(self.key, first)}.{suffix}",
+                slice(first, first + size),
+            )
+            for first in range(0, shards, size)
+        ]
+
+    def _write_counts(self, path: Path, shards: slice, spelling: Spelling, split: Split) -> None:
+        count_vocabulary(self.corpus, spelling, split, shards).write(path)
+
+    def _write_lookup(self, path: Path, shards: slice, spelling: Spelling) -> None:
+        vocabulary = Vocabulary.read(self.vocabulary_path)
+        Lookup.write_part(path, self.corpus, shards, vocabulary, spelling)
 
     def write_tensors(self, role: str, tensors: Tensors) -> dict[str, str]:
         """Store one of the model's files; returns its entry for the manifest."""

@@ -3,7 +3,7 @@
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from wordvec.storage.files import content_key, key_of
 from wordvec.storage.model_folder import ModelFolder, ModelManifest
 from wordvec.storage.paths import local_path
 from wordvec.storage.tables import read_schema, write_table
+from wordvec.storage.tasks import RunTasks
 from wordvec.text.tokenizer import Tokenizer
 from wordvec.training.group import Group
 from wordvec.training.recipe import Recipe
@@ -24,6 +25,7 @@ from wordvec.tuning.pairs import check_pairs, pair_files, read_pairs
 from wordvec.tuning.settings import TuneSettings
 
 _FEWEST_DOCUMENTS = 16
+_TEACHING_WORKERS = 8
 _FEW_TOKENS = 3_000_000
 _SMALL, _LARGE = 10_000, 100_000  # documents
 
@@ -62,14 +64,18 @@ class TuneRecipe(Recipe[TuneSettings]):
         defining = settings.defining() | contents
         return key_of(self.STAGE, self.corpus.fingerprint, self.parent.manifest.id, defining)
 
-    def prepare(self, workspace: Workspace) -> None:
+    def useful_workers(self, device: Literal["cpu", "cuda"], threads: int) -> int:
+        """Its steps are few, and each would send most of the table. Only a teacher divides well."""
+        return _TEACHING_WORKERS if self.settings.teacher else 1
+
+    def prepare(self, workspace: Workspace, run: RunTasks) -> None:
         if max(self.corpus.documents, self.corpus.tokens() // 1024) < _FEWEST_DOCUMENTS:
             raise TooSmallError(f"tuning needs at least {_FEWEST_DOCUMENTS} documents; add text.")
         if self.settings.pairs:
             pairs, unusable = read_pairs(self.settings.pairs, self.settings.seed)
             counts = {"pairs": str(len(pairs)), "rejected_pairs": str(unusable)}
             write_table(workspace.path("pairs", "parquet"), pairs.replace_schema_metadata(counts))
-        workspace.write_vocabulary(Vocabulary.empty(), "word")
+        workspace.write_vocabulary(Vocabulary.empty(), "word", run)
 
     def train(self, workspace: Workspace, group: Group) -> ModelManifest | None:
         from wordvec.tuning.fitting import fit

@@ -1,7 +1,7 @@
 """Making a night's candidate: select text, continue the champion on it, tune and align."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +11,10 @@ from wordvec.corpus.corpus import Corpus, CorpusManifest
 from wordvec.corpus.questions import Rates
 from wordvec.corpus.subset import build_subset, is_among, questions_of
 from wordvec.corpus.vocabulary import Spelling, Vocabulary, count_vocabulary
+from wordvec.jobs.remote import on_a_worker
 from wordvec.jobs.stage import Stage
 from wordvec.jobs.tasks import run_tasks
 from wordvec.jobs.train import recipe_class
-from wordvec.models.embedder import Embedder
 from wordvec.models.opening import open_embedder
 from wordvec.storage.files import key_of
 from wordvec.storage.model_folder import ModelFolder, ModelManifest
@@ -53,10 +53,6 @@ class Candidate:
     subset: Corpus
     """Its documents, less their questions."""
 
-    @cached_property
-    def embedder(self) -> Embedder:
-        return open_embedder(self.model, "auto")
-
 
 @dataclass(frozen=True)
 class Candidates:
@@ -84,7 +80,11 @@ class Candidates:
             share = max(self.replay, _REPLAYED_WHOLE / clean.tokens())
             lots = np.random.default_rng(int(self.corpus.fingerprint, 16)).random(len(documents))
             tonight = _subset(folder / "corpus-tonight", clean, documents[is_new | (lots < share)])
-            forgotten = _unheld_words(parent, clean, plan.parents.get(kind))
+            pretrained = plan.parents.get(kind)
+            spared = (
+                Vocabulary.of_model(pretrained) if pretrained and pretrained.has("words") else None
+            )
+            forgotten = on_a_worker(partial(_unheld_words, parent, clean, spared), clean)
         new, tokens = int(is_new.sum()), tonight.tokens()
         note = f"{new:,} new documents; {tokens:,} of {self.corpus.tokens():,} tokens"
         steps.summaries.append(stage.end("done", note, new=new, tokens=tokens))
@@ -122,13 +122,11 @@ def _subset(out: Path, corpus: Corpus, documents: np.ndarray, rates: Rates | Non
         return build_subset(output, corpus, documents, partial(run_tasks, "select"), rates)
 
 
-def _unheld_words(
-    model: ModelFolder, corpus: Corpus, pretrained: ModelFolder | None
-) -> pa.ChunkedArray:
-    """The model's words that no document holds, except those that came with `init_from`."""
+def _unheld_words(model: ModelFolder, corpus: Corpus, spared: Vocabulary | None) -> pa.ChunkedArray:
+    """The model's words that no document holds. Those that came with `init_from` are spared."""
     spelling: Spelling = "word" if model.manifest.kind == "cbow" else "type"
     words = Vocabulary.of_model(model).table["word"]
     is_held = count_vocabulary(corpus, spelling).find(words) >= 0
-    if pretrained and pretrained.has("words"):
-        is_held |= Vocabulary.of_model(pretrained).find(words) >= 0
+    if spared:
+        is_held |= spared.find(words) >= 0
     return words.filter(~is_held)

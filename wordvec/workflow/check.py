@@ -39,7 +39,7 @@ def check(workflow: Workflow) -> list[Summary]:
         try:
             for workers in dict.fromkeys(map(find_workers, plan.placements)):
                 stage = Stage("check workers")
-                run_gang(partial(_try_worker, probe), workers, output.folder, lambda: None)
+                run_gang(partial(_try_worker, probe), workers, lambda: None)
                 note = f"{workers.count} on {workers.device} read the storage and joined a sum"
                 if workers.device == "cuda":
                     note += "; their kernels match the references"

@@ -1,19 +1,20 @@
 """A night's candidate against the champion, and against itself without suspect text."""
 
 import time
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from wordvec.errors import TooSmallError
-from wordvec.evaluation.exam import Exam
-from wordvec.evaluation.gate import Comparison, Verdict, decide, shows_harm
+from wordvec.evaluation.gate import Verdict, decide, shows_harm
+from wordvec.jobs.remote import on_a_worker
 from wordvec.jobs.stage import Stage
-from wordvec.models.embedder import Embedder
-from wordvec.models.opening import open_embedder
-from wordvec.workflow.candidate import Candidate, Candidates, unread_by
+from wordvec.storage.model_folder import ModelFolder
+from wordvec.workflow.candidate import Candidate, Candidates
+from wordvec.workflow.figures import Figures, measure
 from wordvec.workflow.ledger import Ledger
 from wordvec.workflow.settings import NightlySettings
 
@@ -21,16 +22,13 @@ TRIAL = "trial"
 """The folder, within the work folder, of a candidate without suspect text."""
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(NamedTuple):
     candidate: Candidate
     ledger: Ledger
-    exam: Exam
-    """The label-free one."""
-    seconds: float = 0
-    """Spent on the comparison."""
-    comparison: Comparison = field(default_factory=lambda: Comparison({}, {}))
-    verdict: Verdict = field(default=Verdict("the first model becomes the champion", promote=True))
+    figures: Figures
+    verdict: Verdict
+    seconds: float
+    """Spent on the figures."""
 
 
 @dataclass(frozen=True)
@@ -38,16 +36,7 @@ class Contest:
     candidates: Candidates
     settings: NightlySettings
     is_old: bool
-
-    @cached_property
-    def champion(self) -> Embedder | None:
-        model = self.candidates.champion
-        return open_embedder(model, "auto") if model else None
-
-    @cached_property
-    def judged(self) -> Exam | None:
-        data = self.candidates.steps.plan.gate_set
-        return Exam(data) if data else None
+    """Whether the champion is past its age."""
 
     def hold(self, ledger: Ledger, suspects: np.ndarray) -> Result:
         """If the candidate is clearly worse, another is tried without the suspect documents."""
@@ -58,18 +47,18 @@ class Contest:
         return result
 
     def _result(self, candidate: Candidate, ledger: Ledger) -> Result:
-        began = time.perf_counter()
-        rival = self.champion.model if self.champion else candidate.model
-        exam = Exam.label_free(candidate.subset, ledger.clean, unread_by(rival, candidate.subset))
-        if self.champion is None:
-            return Result(candidate, ledger, exam)
-        comparison = self._compare(exam, candidate.embedder, self.champion)
-        verdict = decide(comparison, self.settings, is_old=self.is_old)
-        return Result(candidate, ledger, exam, time.perf_counter() - began, comparison, verdict)
+        began, champion = time.perf_counter(), self.candidates.champion
+        figures = self._measure(candidate, champion)
+        verdict = Verdict("the first model becomes the champion", promote=True)
+        if champion:
+            verdict = decide(figures.comparison, self.settings, is_old=self.is_old)
+        return Result(candidate, ledger, figures, verdict, time.perf_counter() - began)
 
-    def _compare(self, exam: Exam, new: Embedder, old: Embedder) -> Comparison:
-        judged = self.judged.compare(new, old) if self.judged else {}
-        return Comparison(exam.compare(new, old), judged)
+    def _measure(self, candidate: Candidate, rival: ModelFolder | None) -> Figures:
+        plan = self.candidates.steps.plan
+        device = plan.workflow.elmo.device if plan.workflow.elmo else "cpu"
+        work = partial(measure, candidate, rival, plan.gate_set)
+        return on_a_worker(work, candidate.subset, device)
 
     def _trial(self, result: Result, suspects: np.ndarray, folder: Path) -> Result:
         """The result without the suspects, if the other documents are then found better."""
@@ -79,15 +68,12 @@ class Contest:
             without = self.candidates.make(ledger.clean, folder)
         except TooSmallError:
             return result
-        finally:
-            summaries[first_stage:] = [
-                replace(summary, stage=f"{folder.name}: {summary.stage}")
-                for summary in summaries[first_stage:]
-            ]
-        stage = Stage(folder.name)
-        asked = unread_by(result.candidate.model, without.subset)
-        exam = Exam.label_free(without.subset, ledger.clean, asked)
-        comparison = self._compare(exam, without.embedder, result.candidate.embedder)
+        summaries[first_stage:] = [
+            replace(summary, stage=f"{TRIAL}: {summary.stage}")
+            for summary in summaries[first_stage:]
+        ]
+        stage = Stage(TRIAL)
+        comparison = self._measure(without, result.candidate.model).comparison
         harms = shows_harm(comparison, self.settings)
         finding = "they are kept out" if harms else "they do no harm"
         note = f"{len(suspects):,} new documents are unlike the earlier ones; {finding}"

@@ -5,8 +5,9 @@ be repeated, and the ledger is committed last.
 """
 
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,9 @@ from wordvec.corpus.garbage import find_suspects
 from wordvec.corpus.questions import rates_for
 from wordvec.corpus.subset import document_hashes, is_among
 from wordvec.errors import DamagedError, TooSmallError, UserError
-from wordvec.evaluation.exam import ALL, Changes
+from wordvec.evaluation.exam import Changes
 from wordvec.evaluation.gate import Verdict
+from wordvec.jobs.remote import on_a_worker
 from wordvec.jobs.stage import Stage
 from wordvec.registry.versions import CHAMPION, make_champion
 from wordvec.storage.files import key_of
@@ -26,12 +28,24 @@ from wordvec.storage.manifest import MANIFEST
 from wordvec.storage.output import discard, writing
 from wordvec.workflow.candidate import Candidates, seen_by
 from wordvec.workflow.contest import TRIAL, Contest, Result
+from wordvec.workflow.figures import NO_FIGURES, Figures
 from wordvec.workflow.ledger import Ledger, LedgerManifest
-from wordvec.workflow.night import Night, side_by_side
 from wordvec.workflow.settings import NightlySettings
 from wordvec.workflow.steps import Steps
 
 _DECIDING = {"retrieval", "min_gain", "max_loss", "replay", "let_in", "from_scratch"}
+
+
+@dataclass(frozen=True)
+class Night:
+    """What a night decided."""
+
+    reason: str
+    promoted: bool = False
+    blocked: str | None = None
+    """Why the model cannot keep up, if it cannot."""
+    figures: Figures = NO_FIGURES
+    newly_kept_out: int = 0
 
 
 def run_night(steps: Steps, *, purging: bool = False) -> Night:
@@ -41,6 +55,9 @@ def run_night(steps: Steps, *, purging: bool = False) -> Night:
     assert settings
     corpus, champion = steps.prepare(), _champion(steps, kind)
     with writing(plan.workdir / "ledger", LedgerManifest) as output:
+        if champion and not (plan.vectors / MANIFEST).exists():  # so that every node sees it
+            copy = champion.model.copy_to(output.folder / f"model-{champion.model.manifest.id}")
+            champion = champion._replace(model=copy)
         since = _champion_since(output.previous, champion)
         is_old = datetime.now(UTC) - since > timedelta(days=settings.max_age_days)
         inputs = key_of(corpus.fingerprint, settings.model_dump(include=_DECIDING))
@@ -98,7 +115,9 @@ def _champion_since(ledger: LedgerManifest | None, champion: FoundModel | None) 
 def _screened(steps: Steps, corpus: Corpus, ledger: Ledger) -> tuple[Ledger, np.ndarray]:
     """With tonight's garbage kept out. Also the documents that are only unfamiliar."""
     stage = Stage("screen")
-    garbage, unfamiliar = find_suspects(corpus, ledger.accepted, ledger.new)
+    garbage, unfamiliar = on_a_worker(
+        partial(find_suspects, corpus, ledger.accepted, ledger.new), corpus
+    )
     if len(garbage):
         note = f"{len(garbage):,} of {len(ledger.new):,} new documents are garbage"
         steps.summaries.append(stage.end("done", note, garbage=len(garbage)))
@@ -173,7 +192,7 @@ def _gate(contest: Contest, result: Result, purging: bool) -> Night:
     """Say the verdict, with its figures."""
     stage = Stage("gate", began=time.perf_counter() - result.seconds)
     steps = contest.candidates.steps
-    verdict, candidate, comparison = result.verdict, result.candidate, result.comparison
+    verdict, candidate, comparison = result.verdict, result.candidate, result.figures.comparison
     blocked = None
     if verdict.clearly_worse or (contest.is_old and not verdict.promote):
         blocked = f"the candidate is worse than the champion: {comparison.figures()}"
@@ -181,7 +200,7 @@ def _gate(contest: Contest, result: Result, purging: bool) -> Night:
         reason = f"the candidate becomes the champion, for the purge: {comparison.figures()}"
         verdict = Verdict(reason, promote=True)
 
-    label_free = _label_free(result, contest)
+    label_free = result.figures.label_free
     drift, kept_out = candidate.model.manifest.metrics.get("drift"), len(result.ledger.kept_out)
     note = verdict.reason + ("" if drift is None else f"; drift {drift:.3f}")
     if kept_out:
@@ -189,24 +208,7 @@ def _gate(contest: Contest, result: Result, purging: bool) -> Night:
     facts = {"promoted": verdict.promote, "drift": drift, "kept_out": kept_out}
     scores = _scores(comparison.by_language) or None
     steps.summaries.append(stage.end("done", note, scores=scores, label_free=label_free, **facts))
-    exam = contest.judged if contest.judged and comparison.judged else result.exam
-    return Night(
-        verdict.reason,
-        verdict.promote,
-        blocked,
-        label_free=label_free,
-        changes=comparison.by_language | {ALL: comparison.deciding[ALL]} if scores else {},
-        searches=side_by_side(exam, candidate.embedder, contest.champion),
-    )
-
-
-def _label_free(result: Result, contest: Contest) -> dict[str, float]:
-    exam, candidate = result.exam, result.candidate.embedder
-    if not exam.is_usable:
-        return {}
-    models = {"candidate": candidate, "champion": contest.champion}
-    figures = {name: float(exam.scores(model).mean()) for name, model in models.items() if model}
-    return figures | {"bm25": exam.bm25(candidate.tokenizer), "queries": len(exam.data.queries)}
+    return Night(verdict.reason, verdict.promote, blocked, result.figures)
 
 
 def _scores(changes: Changes) -> dict[str, dict[str, Any]]:

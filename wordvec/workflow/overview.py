@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from wordvec.storage.manifest import Record
-from wordvec.workflow.night import Night
+from wordvec.workflow.nightly import Night
 from wordvec.workflow.steps import Steps
 
 Outcome = Literal["promoted", "kept", "needs attention", "done"]
@@ -46,7 +46,7 @@ class Overview:
             outcome = "needs attention"
         elif night:
             outcome = "promoted" if promoted else "kept"
-        figures = night.label_free if night else {}
+        figures = night.figures.label_free if night else {}
         entry = Entry(
             finished=datetime.now(UTC),
             outcome=outcome,
@@ -65,9 +65,10 @@ class Overview:
         """For MLflow, by their prefix."""
         metrics: dict[str, dict[str, float]] = {"documents": dict(self.entry.documents)}
         if night := self.night:
-            metrics["label_free"] = night.label_free
+            metrics["label_free"] = night.figures.label_free
             metrics["gate"] = {"promoted": night.promoted, "kept_out": night.newly_kept_out}
-            for name, change in night.changes.items():
+            comparison = night.figures.comparison
+            for name, change in (comparison.deciding | comparison.by_language).items():
                 figures = {"candidate": change.new, "champion": change.old, "gain": change.gain}
                 metrics[f"gate/{name}"] = figures
         return metrics

@@ -82,7 +82,7 @@ class Steps:
             if not evaluation.settings.corpus:
                 evaluation = evaluation.with_corpus(self.plan.workdir / "corpus")
             out = self.plan.workdir / f"{label}-evaluation"
-            self.reports[label], summary = evaluate(model, evaluation, out, label)
+            self.reports[label], summary = evaluate(model, evaluation, out, label, self.corpus)
             self.summaries.append(summary)
 
     def register(self, *, champions: bool, versions: bool = True) -> dict[str, str]:

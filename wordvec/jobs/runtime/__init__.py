@@ -18,6 +18,7 @@ from typing import Any
 from wordvec.errors import UserError
 from wordvec.jobs.runtime import forks
 from wordvec.jobs.runtime.private import ON_LOOPBACK, PrivateRay
+from wordvec.shown import without_credentials
 
 _QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -121,6 +122,13 @@ def connect() -> Any:
 
 
 def _join() -> None:
+    address = os.environ.get("RAY_ADDRESS", "")
+    if address.startswith(("http://", "https://", "ray://")) and not has_joined():
+        raise UserError(
+            f"RAY_ADDRESS is {without_credentials(address)}, and jobs cannot run from outside a "
+            "cluster. Send the workflow there with `wordvec submit WORKFLOW.yaml --address "
+            "http://HOST:8265`, or unset RAY_ADDRESS to work on this machine."
+        )
     import ray
 
     _import_libraries()
