@@ -119,7 +119,7 @@ def use_stack(head, client):
     submit = f"wordvec submit /opt/wordvec/workflows/cpu.yaml --address {DASHBOARD}"
     s3 = "input=s3://wordvec/documents workdir=s3://wordvec/cpu"
     cases = {  # the command, its exit status, and what it must say
-        "check": (job(f"wordvec check /opt/wordvec/workflows/cpu.yaml {s3}"), 0, "2 on cpu"),
+        "check": (job(f"wordvec check /opt/wordvec/workflows/cpu.yaml {s3}"), 0, "1 on cpu"),
         "a folder of the client's": (f"{submit} input=/srv/wordvec/export", 2, "cannot see"),
         "rayjob-cpu.yaml": (job(read("rayjob-cpu.yaml")["spec"]["entrypoint"]), 0, "rows in all"),
         "rayjob-gpu.yaml": (job(read("rayjob-gpu.yaml")["spec"]["entrypoint"]), 1, "needs a GPU"),
