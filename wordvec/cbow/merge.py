@@ -10,10 +10,10 @@ every step, those half as common after every second step, and so on. Rows of one
 so all steps send the same amount. A row that the corpus cannot change is never sent.
 
 Changes travel as bfloat16 while the next step trains, and take effect after it. What rounding took
-from a worker's change stays in its replica, and goes with the next one.
+from a worker's change stays in its replica, and goes with the next one. Among more than two workers
+the few busiest rows would suffer from that delay, so their merge is waited for.
 """
 
-import os
 import time
 from collections.abc import Callable
 from typing import NamedTuple
@@ -23,15 +23,20 @@ import torch
 
 from wordvec.training.group import Group
 
-_UPDATES_BETWEEN_MERGES = int(os.environ.get("U", 512))  # over all workers
-_LONGEST_WAIT = int(os.environ.get("W", 64))  # steps
+_LONGEST_WAIT = 64  # steps
+_BUSIEST_ROWS = 256
 _BLOCK_ROWS = 1 << 15
 
 
-def merge_periods(updates_per_step: np.ndarray) -> np.ndarray:
-    """Every how many steps each row is merged: a power of two."""
-    wanted = _UPDATES_BETWEEN_MERGES / np.maximum(updates_per_step, 1e-9)
-    return 2 ** np.floor(np.log2(np.clip(wanted, 1, _LONGEST_WAIT))).astype(np.int64)
+def merge_periods(updates_per_step: np.ndarray, workers: int) -> np.ndarray:
+    """Every how many steps each row is merged: a power of two, or 0 for never.
+
+    The updates are those of all workers. Fewer replicas bear more of them between two merges.
+    """
+    between_merges = max(64, 2048 // workers**2)
+    wanted = between_merges / np.maximum(updates_per_step, 1e-9)
+    periods = 2 ** np.floor(np.log2(np.clip(wanted, 1, _LONGEST_WAIT))).astype(np.int64)
+    return np.where(updates_per_step > 0, periods, 0)
 
 
 class _UnderWay(NamedTuple):
@@ -46,9 +51,15 @@ class _UnderWay(NamedTuple):
 class Merger:
     def __init__(self, table: torch.Tensor, updates_per_step: np.ndarray, group: Group) -> None:
         self._table, self._group = table, group
-        periods = np.where(updates_per_step > 0, merge_periods(updates_per_step), 0)
+        periods = merge_periods(updates_per_step, group.size)
+        busiest = np.argsort(-updates_per_step)[: _BUSIEST_ROWS if group.size > 2 else 0]
+        self._used, self._busiest = (
+            self._on_device(np.flatnonzero(periods)),
+            self._on_device(busiest),
+        )
+        periods[busiest] = 0
         self._by_period = {
-            period: torch.from_numpy(np.flatnonzero(periods == period)).to(table.device)
+            period: self._on_device(np.flatnonzero(periods == period))
             for period in np.unique(periods[periods > 0]).tolist()
         }
         self._merged = table.clone()  # each row as it was after its last merge
@@ -66,15 +77,20 @@ class Merger:
     def after_step(self) -> None:
         began = self._now()
         self._receive()
-        turns = self._by_period.items()
-        self._send(torch.cat([rows[self._steps % period :: period] for period, rows in turns]))
+        if len(self._busiest):
+            self._send(self._busiest)
+            self._receive()
+        if turns := [
+            rows[self._steps % period :: period] for period, rows in self._by_period.items()
+        ]:
+            self._send(torch.cat(turns))
         self._steps += 1
         self.seconds += self._now() - began
 
     def merge_all(self) -> None:
         """Afterwards all replicas are equal."""
         self._receive()
-        for rows in torch.cat(list(self._by_period.values())).split(_BLOCK_ROWS):
+        for rows in self._used.split(_BLOCK_ROWS):
             self._send(rows)
             self._receive()
         self._table.copy_(self._merged)
@@ -96,9 +112,12 @@ class Merger:
         wait()
         move = summed[:, :-1].float()
         together = torch.linalg.vector_norm(move, dim=1).square_().clamp_(min=1e-30)
-        move *= (float(os.environ.get("B", 1)) * summed[:, -1] / together).clamp_(max=1)[:, None]
+        move *= (summed[:, -1] / together).clamp_(max=1)[:, None]
         self._merged.index_add_(0, rows, move)
         self._table.index_add_(0, rows, move.sub_(own[:, :-1]))
+
+    def _on_device(self, rows: np.ndarray) -> torch.Tensor:
+        return torch.tensor(rows, device=self._table.device)
 
     def _now(self) -> float:
         if self._table.is_cuda:  # this stream alone, as the sum runs on another

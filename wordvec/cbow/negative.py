@@ -1,7 +1,6 @@
 """Training with negative sampling: each worker trains a replica of the table, and they merge."""
 
 import math
-import os
 import time
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -22,15 +21,17 @@ if TYPE_CHECKING:
 _LAST_RATE = 1e-4  # of the first
 _LEAP_FACTOR, _LEAP = 1.5, 0.5
 _FEWEST_PREDICTIONS = 1000  # the loss of fewer is too noisy to judge by
-# Merges in a whole training, however long: what counts is how far replicas drift.
-_MOST_MERGES, _FEWEST_MERGES = int(os.environ.get("M", 1000)), int(os.environ.get("F", 125))
 _CHEAP, _DEAR = 0.03, 0.08  # shares of the time that merging takes
 
 
-def step_range(total_tokens: int, workers: int) -> tuple[int, int]:
-    """The fewest and the most tokens that each worker trains on between two merges."""
-    fewest, most = (total_tokens // (workers * n) for n in (_MOST_MERGES, _FEWEST_MERGES))
-    return max(256, fewest), max(256, most)
+def step_range(total_tokens: int, workers: int, round_tokens: int) -> tuple[int, int]:
+    """The fewest and the most tokens that each worker trains on between two merges.
+
+    What counts is how far replicas drift, so a training needs as many merges however long it is.
+    """
+    fewest_merges = min(1000, 250 * workers)
+    most = min(round_tokens, total_tokens // (workers * fewest_merges))
+    return max(256, most // 4), max(256, most)
 
 
 def next_step_tokens(tokens: int, merging_share: float, limits: tuple[int, int]) -> int:
@@ -58,8 +59,8 @@ class NegativeSampling:
         threads, keeps_text = self._engine.reading_threads, self._settings.epochs != 1
         self.intake = replace(intake, threads=threads, keeps_text=keeps_text)
         self.round_tokens = self._engine.round_tokens
-        self._step_range = step_range(total_tokens, group.size)
-        self.step_tokens = self._step_range[0]
+        self._step_range = step_range(total_tokens, group.size, self.round_tokens)
+        self.step_tokens = self._step_range[1]
         self._merger = None
         if group.size > 1:
             import torch
@@ -67,8 +68,7 @@ class NegativeSampling:
             from wordvec.cbow.merge import Merger
 
             torch.set_num_threads(group.threads)
-            step_tokens = min(self.round_tokens, self.step_tokens)
-            updates = tables.updates_per_position() * step_tokens * group.size
+            updates = tables.updates_per_position() * self.step_tokens * group.size
             self._merger = Merger(torch.as_tensor(self._engine.table), updates, group)
 
     def train(self, round_: Round) -> Loss:
