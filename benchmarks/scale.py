@@ -9,6 +9,7 @@ import re
 import shutil
 import threading
 from contextlib import suppress
+from string import ascii_lowercase
 
 import psutil
 
@@ -36,17 +37,40 @@ def with_memory(*words):
 
     threading.Thread(target=watch).start()
     try:
-        return f"{wordvec(*words)['wall']:.0f} s; {peaks[True]:,.0f} / {peaks[False]:,.0f} MB"
+        return wordvec(*words), peaks[True], peaks[False]
     finally:
         ended.set()
 
 
-def write_inputs(text, work):
+def time_and_memory(*words):
+    summary, driver, others = with_memory(*words)
+    return f"{summary['wall']:.0f} s; {driver:,.0f} / {others:,.0f} MB"
+
+
+def write_copies(text, path, copies):
     """Each copy has its own spelling of the longer names, so the vocabulary grows."""
     parts = re.split(r"(?<=\b[A-Z][a-z]{8})", text)
-    with (work / "large.txt").open("w") as out:
-        for copy in range(COPIES):
-            out.write(("q" * copy).join(parts).replace("\n", f" {copy}\n"))
+    with path.open("w") as out:
+        for copy in range(copies):
+            ending = "".join(ascii_lowercase[int(digit)] for digit in str(copy)) if copy else ""
+            out.write(ending.join(parts).replace("\n", f" {copy}\n"))
+
+
+def whole_workflow(text, work, gigabytes):
+    """The workflow `cpu` with one epoch, on documents of a hundred lines."""
+    lines = text.split("\n")
+    documents = (" ".join(lines[first : first + 100]) for first in range(0, len(lines), 100))
+    joined, source = "\n".join(documents) + "\n", work / "large.txt"
+    write_copies(joined, source, round(gigabytes * 1e9 / len(joined)))
+    words = ["run", "cpu", f"input={source}", f"workdir={work / 'run'}", "cbow.epochs=1"]
+    summary, driver, others = with_memory(*words)
+    shutil.rmtree(work / "run")
+    seconds = {stage["stage"]: stage["seconds"] for stage in summary["stages"]}
+    return seconds | {"all": summary["wall"], "driver MB": driver, "other MB": others}
+
+
+def write_inputs(text, work):
+    write_copies(text, work / "large.txt", COPIES)
     lines = text.split("\n")
     for number in range(FILES):
         (folder := work / "files" / str(number % 100)).mkdir(parents=True, exist_ok=True)
@@ -62,7 +86,7 @@ def stages(source, out, wanted, limit=()):
         "train elmo": ["train", "elmo", corpus, "--out", out / "elmo", *budget],
         "embed": ["embed", cbow, source, "--out", out / f"vectors{len(limit)}"],
     }
-    return {name: with_memory(*words) for name, words in commands.items() if name in wanted} | {
+    return {name: time_and_memory(*words) for name, words in commands.items() if name in wanted} | {
         "words": len(api.load(cbow)) if "train cbow" in wanted else ""
     }
 
@@ -84,14 +108,21 @@ def one_core(path, work, peer):
 
 
 def main():
-    import jieba
-    from gensim.utils import simple_preprocess
-
     parser = arguments(__doc__)
     parser.add_argument("--stages", nargs="+", choices=STAGES, default=STAGES)
+    parser.add_argument("--workflow", type=float, nargs="+", help="run it on these GB instead")
     args = parser.parse_args()
     shutil.rmtree(work := args.work / "scale", ignore_errors=True)
     work.mkdir(parents=True)
+    if args.workflow:
+        text = (args.corpora / "en.txt").read_text()
+        for size in args.workflow:
+            print_table({f"{size:g} GB": whole_workflow(text, work, size)})
+        return
+
+    import jieba
+    from gensim.utils import simple_preprocess
+
     peers = {"en.txt": simple_preprocess, "zh.txt": jieba.lcut}
     print_table({name: one_core(args.corpora / name, work, peer) for name, peer in peers.items()})
     write_inputs((args.corpora / "en.txt").read_text(), work)

@@ -18,7 +18,7 @@ from wordvec.cbow.negative import step_range
 
 VOCABULARY, TOKENS, ROW_NUMBERS = 1_000_000, 100 * 10**9, 112
 GPU_WORDS, GPU_MEMORY, GPU_ROUND = 200e6, 2.5e12, 1 << 24  # words/s, bytes/s, tokens
-PASSES = 12  # over a row's float32 bytes, to send and to receive it
+PASSES = 24  # over a row's float32 bytes: the reads and writes in `_send` and `_receive`
 LINKS = {8: 200e9, 64: 25e9}  # bytes/s of an all-reduce: NVLink, and a 200 Gbit network
 COLLECTIVE_SECONDS = {8: 100e-6, 64: 500e-6}
 MEGABITS = (400, 200)
