@@ -171,13 +171,23 @@ def _below(path: Path, root: Path) -> str:
     return "/".join(path.parts[len(root.parts) :])
 
 
+def _exists(path: Path) -> bool:
+    """With limited credentials, S3 may refuse to look for a name that is a pattern."""
+    try:
+        return path.exists()
+    except PermissionError:
+        if "*" in str(path):
+            return False
+        raise
+
+
 def _expand(pattern: str) -> Iterator[tuple[Entry, Path, bool]]:
     """Each file with the folder that its name starts from, and whether a folder brought it."""
     given = locate(pattern)
-    if given.exists():
+    if _exists(given):
         root, matches = (given if given.is_dir() else given.parent), [entry(given)]
     else:
-        root = next(parent for parent in given.parents if parent.exists())
+        root = next(parent for parent in given.parents if _exists(parent))
         matches = matching(root, _below(given, root))
     if not matches:
         raise UserError(f"{pattern}: no such file or folder.")

@@ -7,6 +7,7 @@ import asyncio
 import io
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -73,11 +74,34 @@ class PatientFileSystem(S3FileSystem):
             try:
                 return await self._request(method, *options, **request)
             except Exception as error:
+                if isinstance(error, PermissionError):  # S3 does not say what it denies
+                    key = request.get("Key") or request.get("Prefix", "")
+                    error.args = (f"s3://{request.get('Bucket')}/{key}: {error}",)
                 if not _is_passing(error):
                     raise
                 await asyncio.sleep(patience.pause_after(error))
 
     call_s3 = sync_wrapper(_call_s3)
+
+    async def _info(self, path: str, *options: Any, **more: Any) -> Any:
+        """Credentials for one prefix may be refused that folder itself, and any missing object."""
+        try:
+            return await super()._info(path, *options, **more)
+        except PermissionError:
+            bucket, key, _ = self.split_path(path)
+            is_folder = await self._first_key(bucket, f"{key.rstrip('/')}/") is not None
+            if is_folder:
+                return {"name": f"{bucket}/{key}", "type": "directory", "size": 0}
+            is_forbidden_file = False
+            with suppress(PermissionError):
+                is_forbidden_file = await self._first_key(bucket, key) == key
+            if is_forbidden_file:
+                raise
+            raise FileNotFoundError(path) from None
+
+    async def _first_key(self, bucket: str, prefix: str) -> str | None:
+        reply = await self._call_s3("list_objects_v2", Bucket=bucket, Prefix=prefix, MaxKeys=1)
+        return next((str(found["Key"]) for found in reply.get("Contents", ())), None)
 
     async def _isfile(self, path: str) -> bool:
         """fsspec answers no to any failure."""

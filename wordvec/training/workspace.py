@@ -34,7 +34,10 @@ class Workspace:
         """The corpus's words. Each task counts some shards."""
         parts = self._parts("counts", "parquet")
         run([partial(self._write_counts, *part, spelling, split) for part in parts])
-        return sum_counts(read_table(path) for path, _ in parts)
+        words = sum_counts(read_table(path) for path, _ in parts)
+        for path, _ in parts:
+            path.unlink()
+        return words
 
     def write_vocabulary(self, vocabulary: Vocabulary, spelling: Spelling, run: RunTasks) -> None:
         """With the lookup, of which each task writes a part."""
