@@ -1,19 +1,17 @@
 """ELMo against AllenNLP 2.10.1: values in both directions of conversion, then tokens/s.
 
-PEER is a Python file whose `load(SITE)` gives AllenNLP's `BiLm`, `char_ids` and
-`SampledSoftmaxLoss`, and whose `write_random_model(size, folder)` writes the published format.
+SITE is where AllenNLP is installed; see `allennlp_elmo.py`.
 """
 
-import runpy
 import shutil
 from functools import partial
-from pathlib import Path
 
 import h5py
 import numpy as np
 import torch
 
 import wordvec as api
+from benchmarks.allennlp_elmo import Peer
 from benchmarks.harness import THREADS, arguments, print_table, timed, wordvec
 from wordvec.elmo.products import product
 from wordvec.elmo.settings import preset
@@ -122,20 +120,30 @@ def training(peer, files, work, text, sentences):
     return {"wordvec": rate, "AllenNLP": theirs, "ratio": rate / theirs}
 
 
+def untrained_files(size, work, text):
+    """Options and weights in the published format, after a step too small to matter."""
+    work.mkdir(parents=True)
+    (few := work / "few.txt").write_text("\n".join(text.read_text()[:3000].split("\n")[:-1]))
+    wordvec("prepare", few, "--out", work / "few")
+    flags = ["--size", size, "--epochs", 1, "--learning-rate", 1e-9, "--device", "cpu"]
+    wordvec("train", "elmo", work / "few", "--out", work / "untrained", *flags)
+    wordvec("export", work / "untrained", "--format", "elmo-hdf5", "--out", work / "files")
+    return work / "files" / "options.json", work / "files" / "weights.hdf5"
+
+
 def main():
     parser = arguments(__doc__)
-    parser.add_argument("peer", type=Path)
     parser.add_argument("site", help="where AllenNLP is installed")
     parser.add_argument("--tokens", type=int, default=200_000)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--sizes", nargs="+", choices=SAMPLE_TOKENS, default=list(SAMPLE_TOKENS))
     args = parser.parse_args()
     torch.set_num_threads(THREADS)
-    tools, text = runpy.run_path(str(args.peer)), args.corpora / "en.txt"
-    peer, sentences = tools["load"](args.site), read_sentences(text, args.tokens)
+    text = args.corpora / "en.txt"
+    peer, sentences = Peer(args.site), read_sentences(text, args.tokens)
     for size in args.sizes:
         shutil.rmtree(work := args.work / size, ignore_errors=True)
-        files = tools["write_random_model"](size, work / "files")
+        files = untrained_files(size, work, text)
         print_table({size: values(peer, files, work, sentences[:6])})
         rates = inference(peer, files, work / "model", size, sentences, args.device)
         print_table({f"{size} inference": rates})

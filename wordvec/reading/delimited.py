@@ -3,7 +3,7 @@
 import csv
 from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,11 +14,14 @@ from wordvec.reading.cells import NumberedRow, documents_of
 from wordvec.reading.columns import Columns, match_columns
 from wordvec.reading.header import HEADER_LINES, Head, Header, dialect
 from wordvec.reading.lines import all_lines
-from wordvec.reading.quotes import swallows_rows, unquoted_fields
+from wordvec.reading.quotes import closes_each_quote, swallows_rows, unquoted_fields
 from wordvec.reading.settings import ReadSettings
 from wordvec.reading.sources import Piece
 
-_BATCH_ROWS = 2048
+_BLOCK_LINES = 2048
+
+_Record = tuple[int, list[str] | None]
+"""A line number, with the fields; `None` where their quotes are wrong."""
 
 
 def read_delimited(
@@ -31,14 +34,14 @@ def read_delimited(
     if (header := head.header()) is None:
         return
     columns = _columns(path, head, header, settings, extra)
-    rows = _rows(path, chain(first_lines[header.line :], lines), header, settings)
-    batches = iter(lambda: list(islice(rows, _BATCH_ROWS)), [])
-    for batch in islice(batches, piece.index, None, piece.count):
-        named: list[NumberedRow] = [
-            (line, row if isinstance(row, str) else dict(zip(header.names, row, strict=False)))
-            for line, row in batch
-        ]
-        yield documents_of(named, columns)
+    blocks = _Blocks(path, chain(first_lines[header.line :], lines), header, settings)
+    for turn in count():
+        if not blocks.has_more():
+            return
+        if turn % piece.count == piece.index:
+            yield documents_of(_rows(blocks.read(), header), columns)
+        else:
+            blocks.skip()
 
 
 def _columns(
@@ -63,7 +66,8 @@ class _Records:
 
     def __init__(self, lines: Iterator[str], options: dict[str, Any]) -> None:
         self._unread, self._options = lines, options
-        self._taken_back: deque[str] = deque()
+        self.ahead: deque[str] = deque()
+        """Lines that were looked at or taken back, and are read next."""
         self._reader = self._new_reader()
         self.lines: list[str] = []
 
@@ -78,8 +82,11 @@ class _Records:
             except csv.Error:
                 yield None
 
+    def look_ahead(self, lines: int) -> None:
+        self.ahead.extend(islice(self._unread, max(0, lines - len(self.ahead))))
+
     def end_with_first_line(self) -> None:
-        self._taken_back.extendleft(reversed(self.lines[1:]))
+        self.ahead.extendleft(reversed(self.lines[1:]))
         del self.lines[1:]
         self._reader = self._new_reader()
 
@@ -87,42 +94,95 @@ class _Records:
         return csv.reader(self._feed(), strict=True, **self._options)
 
     def _feed(self) -> Iterator[str]:
-        while line := (self._taken_back.popleft() if self._taken_back else next(self._unread, "")):
+        while line := (self.ahead.popleft() if self.ahead else next(self._unread, "")):
             self.lines.append(line)
             yield line
 
 
-def _rows(
-    path: Path, lines: Iterator[str], header: Header, settings: ReadSettings
-) -> Iterator[tuple[int, list[str] | str]]:
-    """Line numbers, each with the fields or else with what is wrong with them."""
-    delimiter, width, number = header.delimiter, len(header.names), header.line + 1
-    records = _Records(lines, dialect(delimiter, settings))
-    file_quotes = False
-    for fields in records:
-        spans_lines = len(records.lines) > 1
-        if fields is None or (spans_lines and len(fields) != width):
-            # A stray quote must not swallow the rows below it. TSV files often quote nothing.
-            records.end_with_first_line()
-            fields = unquoted_fields(records.lines[0], "\t") if delimiter == "\t" else None
-        elif settings.quoting != "auto":
-            pass
-        elif spans_lines:
-            if swallows_rows(records.lines, delimiter, width, file_quotes=file_quotes):
-                raise _unclear_quotes(path, number, number + len(records.lines) - 1)
-            file_quotes = True
-        elif len(fields) < width == records.lines[0].count("\t") + 1 and delimiter == "\t":
-            fields = unquoted_fields(records.lines[0], "\t")  # two stray quotes in one row
-        elif not file_quotes:
-            file_quotes = records.lines[0].count(delimiter) >= len(fields) > 0
+class _Blocks:
+    """A file's records, a block of lines at a time. Skipped or read, a block ends at one place."""
 
+    def __init__(
+        self, path: Path, lines: Iterator[str], header: Header, settings: ReadSettings
+    ) -> None:
+        self._path, self._delimiter, self._width = path, header.delimiter, len(header.names)
+        self._options, self._quoting = dialect(header.delimiter, settings), settings.quoting
+        self._records = _Records(lines, self._options)
+        self._number = header.line + 1
+        self._file_quotes = False
+
+    def has_more(self) -> bool:
+        self._records.look_ahead(_BLOCK_LINES)
+        return bool(self._records.ahead)
+
+    def skip(self) -> None:
+        text = "".join(self._records.ahead)
+        if '"' not in text or (self._file_quotes and closes_each_quote(text, self._delimiter)):
+            self._pass_lines()  # each is a record
+        else:
+            self.read()
+
+    def read(self) -> list[_Record]:
+        lines, first = self._records.ahead, self._number
+        if rows := self._plain_rows():
+            delimiters = "".join(lines).count(self._delimiter)
+            self._file_quotes |= delimiters > (self._width - 1) * len(lines)
+            self._pass_lines()
+            return list(enumerate(rows, first))
+        stop, records = first + len(lines), []
+        for fields in self._records:
+            records.append((self._number, self._checked(fields)))
+            self._number += len(self._records.lines)
+            if self._number >= stop:
+                break
+        return records
+
+    def _pass_lines(self) -> None:
+        self._number += len(self._records.ahead)
+        self._records.ahead.clear()
+
+    def _plain_rows(self) -> list[list[str]] | None:
+        """If each line is a whole row, as in most blocks. That is several times as quick."""
+        lines = self._records.ahead
+        try:
+            rows = list(csv.reader(lines, strict=True, **self._options))
+        except csv.Error:
+            return None
+        return rows if len(rows) == len(lines) and set(map(len, rows)) == {self._width} else None
+
+    def _checked(self, fields: list[str] | None) -> list[str] | None:
+        """The record that was just read, without the effects of stray quotes."""
+        lines, delimiter, width = self._records.lines, self._delimiter, self._width
+        if fields is None or (len(lines) > 1 and len(fields) != width):
+            # A stray quote must not swallow the rows below it. TSV files often quote nothing.
+            self._records.end_with_first_line()
+            return unquoted_fields(lines[0], "\t") if delimiter == "\t" else None
+        if self._quoting != "auto":
+            return fields
+        if len(lines) > 1:
+            if swallows_rows(lines, delimiter, width, file_quotes=self._file_quotes):
+                raise _unclear_quotes(self._path, self._number, self._number + len(lines) - 1)
+            self._file_quotes = True
+        elif len(fields) < width == lines[0].count("\t") + 1 and delimiter == "\t":
+            return unquoted_fields(lines[0], "\t")  # two stray quotes in one row
+        elif not self._file_quotes:
+            self._file_quotes = lines[0].count(delimiter) >= len(fields) > 0
+        return fields
+
+
+def _rows(records: list[_Record], header: Header) -> Iterator[NumberedRow]:
+    names, width = header.names, len(header.names)
+    for number, fields in records:
         if fields is None:
             yield number, "a quote is not closed or not doubled"
         elif len(fields) > width and "".join(fields[width:]).strip():
             yield number, f"{len(fields)} fields under a header of {width}"
         elif any(fields):
-            yield number, "the header again" if _is_header(fields, header) else fields
-        number += len(records.lines)
+            is_header = _is_header(fields, header)
+            yield (
+                number,
+                "the header again" if is_header else dict(zip(names, fields, strict=False)),
+            )
 
 
 def _is_header(fields: list[str], header: Header) -> bool:

@@ -7,11 +7,24 @@ one ends with one, a CSV reader takes all rows between them for one field, and f
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
 _DIGIT, _SPACE = re.compile(r"\d"), re.compile(r"\s")
 
 
 def unquoted_fields(line: str, delimiter: str) -> list[str]:
     return line.rstrip("\n").split(delimiter)
+
+
+def closes_each_quote(lines: str, delimiter: str) -> bool:
+    """Whether quotes open only where fields start, and no line ends within them."""
+    codes = np.frombuffer(f"\n{lines}\n".encode(errors="replace"), np.uint8)
+    quotes = np.flatnonzero(codes == ord('"'))
+    before_line_ends = quotes.searchsorted(np.flatnonzero(codes == ord("\n")))
+    may_precede = list(f'\n"{delimiter}'.encode("ascii", "ignore"))  # a doubled quote opens again
+    return not (before_line_ends % 2).any() and bool(
+        np.isin(codes[quotes[::2] - 1], may_precede).all()
+    )
 
 
 def swallows_rows(lines: Sequence[str], delimiter: str, width: int, *, file_quotes: bool) -> bool:
