@@ -1,32 +1,24 @@
 """A run's report: one HTML file that needs no other, and no script."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import numpy as np
 
-from wordvec.cbow.vectors import WordVectors, unit_length
-from wordvec.corpus.corpus import Corpus
-from wordvec.corpus.sample import window_texts
 from wordvec.evaluation.report import Report
 from wordvec.jobs.display import duration
-from wordvec.models.embedder import Embedder
-from wordvec.models.opening import open_embedder
+from wordvec.jobs.remote import on_a_worker
 from wordvec.storage.tables import open_parquet
 from wordvec.workflow.answers import Answers
 from wordvec.workflow.charts import HEIGHT, WIDTH, Chart, line_chart
+from wordvec.workflow.glimpses import glimpses_of
 from wordvec.workflow.overview import Entry, Overview
 from wordvec.workflow.steps import Steps
 
-_MAP_WORDS, _CONTEXTS, _REJECTS = 400, 6, 20
+_REJECTS = 20
 _BASELINES = {"bm25", "tfidf", "lsa"}
-_MAP_WIDTH, _MAP_HEIGHT, _LETTER, _LINE = 860, 440, 7, 14
-
-
-def _scaled(values: np.ndarray) -> np.ndarray:
-    return (values - values.min(0)) / np.maximum(np.ptp(values, axis=0), 1e-9)
 
 
 def _loss_charts(steps: Steps) -> list[Chart]:
@@ -84,51 +76,6 @@ def _evaluation(reports: Mapping[str, Report]) -> dict[str, dict[str, dict[str, 
     }
 
 
-def _telling_words(embedder: Embedder) -> list[str]:
-    """Common words, after the very commonest, which say little about a text."""
-    words = [w for w in embedder.pooling.words.top(size=4 * _MAP_WORDS).words if w.isalpha()]
-    words = [word for word in words if len(word) > (3 if word.isascii() else 1)]
-    return words[len(words) // 12 :][:_MAP_WORDS]
-
-
-def _word_map(embedder: Embedder, words: list[str]) -> list[tuple[str, float, float]]:
-    """The first two principal components; a word that would cover another is left out."""
-    if len(words) < 3 or embedder.pooling.centre.shape[1] < 2:
-        return []
-    vectors = unit_length(embedder.word_vectors(words)[0])
-    places = _scaled(np.linalg.svd(vectors - vectors.mean(0), full_matrices=False)[0][:, :2])
-    shown: list[tuple[str, float, float]] = []
-
-    def half_width(word: str) -> float:
-        return _LETTER * len(word) / (2 if word.isascii() else 1) + 2
-
-    for word, (x, y) in zip(words, (places * (_MAP_WIDTH, _MAP_HEIGHT)).tolist(), strict=True):
-        if all(
-            abs(y - b) > _LINE or abs(x - a) > half_width(word) + half_width(other)
-            for other, a, b in shown
-        ):
-            shown.append((word, x, y))
-    return shown
-
-
-def _contexts(embedder: Embedder, corpus: Corpus, words: Sequence[str]) -> list[dict[str, Any]]:
-    """One word in several places, each with its top layer's cosine to the first."""
-    windows = [window.tokens for window in window_texts(corpus, "all", None, 4000)]
-    for word in words:
-        places = [(tokens, tokens.index(word)) for tokens in windows if word in tokens][:_CONTEXTS]
-        if len(places) > 2:
-            cuts = [(t[max(0, at - 8) : at], t[at + 1 : at + 9]) for t, at in places]
-            layers = embedder.layers([[*left, word, *right] for left, right in cuts])
-            vectors = unit_length(
-                np.array([found[-1, len(cut[0])] for found, cut in zip(layers, cuts, strict=True)])
-            )
-            return [
-                {"left": left, "word": word, "right": right, "cosine": cosine}
-                for (left, right), cosine in zip(cuts, vectors @ vectors[0], strict=True)
-            ]
-    return []
-
-
 def _rejects(steps: Steps) -> dict[str, list[dict[str, Any]]]:
     firsts = {}
     for stage, result in (("prepare", steps.corpus), ("embed", steps.collection)):
@@ -154,11 +101,8 @@ def render_page(steps: Steps, answers: Answers, overview: Overview, trend: Seque
     models = list(steps.models.values())
     if not models and steps.collection:
         models = [steps.collection.model]
-    embedders = list(map(open_embedder, models))
-    first, neighbours = embedders[0], answers.neighbours
-    words = _telling_words(first)
-    if isinstance(first, WordVectors) and not neighbours:
-        neighbours = {word: first.most_similar(word, 8) for word in words[:80:10] if word in first}
+    look = partial(glimpses_of, models, steps.corpus, answers.neighbours)
+    glimpses = on_a_worker(look, steps.corpus) if steps.corpus else look()
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     template = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     return environment.from_string(template).render(
@@ -172,11 +116,7 @@ def render_page(steps: Steps, answers: Answers, overview: Overview, trend: Seque
         duration=duration,
         loss_charts=_loss_charts(steps),
         evaluation=_evaluation(steps.reports),
-        word_map=_word_map(first, words),
-        neighbours=neighbours,
-        contexts=_contexts(embedders[-1], steps.corpus, [*neighbours, *words])
-        if steps.corpus and embedders[-1].has_context
-        else [],
+        **glimpses._asdict(),
         searches=answers.searches,
         rejects=_rejects(steps),
         left_out=_left_out(steps),
