@@ -142,3 +142,14 @@ def test_prepare_reads_a_replaced_file_in_one_version_too(tmp_path):
     run = replacing_after_one_task(source, documents(200, seed=1))
     mixed = prepare_here(source, tmp_path / "a", 10_000, run)
     assert mixed.fingerprint == prepare_here(source, tmp_path / "b", 10_000).fingerprint
+
+
+def test_going_back_to_the_model_before_embeds_only_what_changed_since(
+    cbow, tuned, tmp_path, embedded
+):
+    rows, out = documents(21), tmp_path / "out"
+    embed_here(cbow, source := write_jsonl(tmp_path / "in.jsonl", rows[:20]), out)
+    embed_here(tuned, write_jsonl(source, rows[1:]), out)
+    embedded.clear()
+    assert embed_here(cbow, source, out).manifest.counts.rows == 20
+    assert len(embedded) == 1
