@@ -3,7 +3,7 @@
 import csv
 from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import chain, count, islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -35,13 +35,13 @@ def read_delimited(
         return
     columns = _columns(path, head, header, settings, extra)
     blocks = _Blocks(path, chain(first_lines[header.line :], lines), header, settings)
-    for turn in count():
-        if not blocks.has_more():
-            return
+    turn = 0
+    while blocks.has_more():
         if turn % piece.count == piece.index:
             yield documents_of(_rows(blocks.read(), header), columns)
         else:
             blocks.skip()
+        turn += 1
 
 
 def _columns(
@@ -177,12 +177,12 @@ def _rows(records: list[_Record], header: Header) -> Iterator[NumberedRow]:
             yield number, "a quote is not closed or not doubled"
         elif len(fields) > width and "".join(fields[width:]).strip():
             yield number, f"{len(fields)} fields under a header of {width}"
-        elif any(fields):
-            is_header = _is_header(fields, header)
-            yield (
-                number,
-                "the header again" if is_header else dict(zip(names, fields, strict=False)),
-            )
+        elif not any(fields):
+            continue
+        elif _is_header(fields, header):
+            yield number, "the header again"
+        else:
+            yield number, dict(zip(names, fields, strict=False))
 
 
 def _is_header(fields: list[str], header: Header) -> bool:

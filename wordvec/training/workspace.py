@@ -33,6 +33,8 @@ class Workspace:
     def count(self, spelling: Spelling, split: Split, run: RunTasks) -> Vocabulary:
         """The corpus's words. Each task counts some shards."""
         parts = self._parts("counts", "parquet")
+        if len(parts) == 1:
+            return count_vocabulary(self.corpus, spelling, split)
         run([partial(self._write_counts, *part, spelling, split) for part in parts])
         words = sum_counts(read_table(path) for path, _ in parts)
         for path, _ in parts:
