@@ -128,7 +128,17 @@ def untrained_files(size, work, text):
     flags = ["--size", size, "--epochs", 1, "--learning-rate", 1e-9, "--device", "cpu"]
     wordvec("train", "elmo", work / "few", "--out", work / "untrained", *flags)
     wordvec("export", work / "untrained", "--format", "elmo-hdf5", "--out", work / "files")
-    return work / "files" / "options.json", work / "files" / "weights.hdf5"
+    options, weights = work / "files" / "options.json", work / "files" / "weights.hdf5"
+    rng = np.random.default_rng(0)
+
+    def vary_bias(_, array):
+        """Untrained biases are constants, and would hide one that is read into the wrong place."""
+        if isinstance(array, h5py.Dataset) and array.ndim == 1:
+            array[:] += rng.normal(0, 0.1, len(array)).astype(np.float32)
+
+    with h5py.File(weights, "r+") as file:
+        file.visititems(vary_bias)
+    return options, weights
 
 
 def main():
